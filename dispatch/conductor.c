@@ -107,7 +107,7 @@ static enum step advance_flight(struct conductor *conductor, struct flight *flig
 {
     const struct node *node = node_of(conductor, flight);
     bool up = node->kind == NODE_UPLOAD;
-    if (flight->copying ? !flight->chore.done : !run_reached(conductor->run, node, flight->ticket))
+    if (flight->copying ? flight->chore.parts_left > 0 : !run_reached(conductor->run, node, flight->ticket))
         return STEP_NONE;
     if (up && flight->copying) {
         take_off(conductor, flight);

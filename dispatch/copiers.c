@@ -1,6 +1,7 @@
 #include "dispatch/copiers.h"
 
 #include "devmem/threads.h"
+#include "dispatch/pieces.h"
 
 #include <sys/mman.h>
 
@@ -8,14 +9,31 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-enum { HUGE_PAGE = 2 << 20 };
+enum { HUGE_PAGE = 2 << 20, PART_BYTES = 256 << 10 };
 
 void board_post(struct board *board, struct chore *chore)
 {
-    atomic_store_explicit(&chore->done, false, memory_order_relaxed);
+    struct region region = chore->block.region;
+    int64_t bytes = region.rows * region.cols * (int64_t)element_size(chore->block.element);
+    int64_t wanted = smaller(divide_up(bytes, PART_BYTES), MOST_PARTS_OF_CHORE);
+    chore->part_cols = divide_up(region.cols, wanted * COLUMN_GRAIN) * COLUMN_GRAIN;
+    int parts = (int)divide_up(region.cols, chore->part_cols);
+    atomic_store_explicit(&chore->parts_left, parts, memory_order_relaxed);
+    atomic_store_explicit(&chore->parts_taken, 0, memory_order_relaxed);
     uint32_t position = atomic_load_explicit(&board->posted, memory_order_relaxed);
-    atomic_store_explicit(&board->chores[position % MOST_CHORES], chore, memory_order_relaxed);
-    atomic_store_explicit(&board->posted, position + 1, memory_order_release);
+    for (int i = 0; i < parts; i++)
+        atomic_store_explicit(&board->chores[position++ % MOST_POSTED], chore, memory_order_relaxed);
+    atomic_store_explicit(&board->posted, position, memory_order_release);
+}
+
+static void do_part(struct chore *chore)
+{
+    int64_t col = chore->parts_taken++ * chore->part_cols;
+    struct block part = chore->block;
+    part.region.col += col;
+    part.region.cols = smaller(chore->part_cols, part.region.cols - col);
+    (chore->packing ? block_pack : block_unpack)(&part, matrix_from(chore->slot, part.element, 0, col));
+    chore->parts_left--;
 }
 
 bool board_work(struct board *board)
@@ -25,10 +43,9 @@ bool board_work(struct board *board)
     do {
         if (position == board->posted)
             return false;
-        chore = board->chores[position % MOST_CHORES];
+        chore = board->chores[position % MOST_POSTED];
     } while (!atomic_compare_exchange_weak(&board->taken, &position, position + 1));
-    (chore->packing ? block_pack : block_unpack)(&chore->block, chore->slot);
-    chore->done = true;
+    do_part(chore);
     return true;
 }
 

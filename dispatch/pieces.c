@@ -11,18 +11,16 @@ static int64_t in_grains(int64_t most, int64_t grain)
 
 struct cutting cut_region(struct region region, enum element element, size_t piece_bytes, bool by_rows)
 {
-    /* Packed columns are padded to whole cache lines, and are copied four at a time. */
-    const int64_t row_grain = 16, column_grain = 4;
     int64_t piece = (int64_t)(piece_bytes / element_size(element)),
             slot = (int64_t)(SLOT_BYTES / element_size(element));
     struct cutting cutting;
     if (by_rows) {
         cutting.cols = smaller(region.cols, slot);
-        cutting.rows = smaller(region.rows, in_grains(piece / cutting.cols, row_grain));
+        cutting.rows = smaller(region.rows, in_grains(piece / cutting.cols, ROW_GRAIN));
     } else {
         cutting.rows = smaller(region.rows, slot);
         cutting.cols =
-            smaller(region.cols, in_grains(piece / packed_ld(cutting.rows, element), column_grain));
+            smaller(region.cols, in_grains(piece / packed_ld(cutting.rows, element), COLUMN_GRAIN));
     }
     cutting.down = (int32_t)divide_up(region.rows, cutting.rows);
     cutting.count = cutting.down * (int32_t)divide_up(region.cols, cutting.cols);

@@ -3,6 +3,9 @@
 
 #include "devmem/call.h"
 
+/* Packed columns are padded to whole cache lines, and are copied four at a time. */
+enum { ROW_GRAIN = 16, COLUMN_GRAIN = 4 };
+
 struct cutting {
     int64_t rows, cols;  /* of a full piece */
     int32_t down, count; /* pieces in one column of pieces, and in all */
