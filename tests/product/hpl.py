@@ -1,5 +1,6 @@
 """HPL's input and output, for xhpl and for the HPC Challenge program that contains it."""
 
+import os
 import re
 from pathlib import Path
 
@@ -23,6 +24,13 @@ def write_input(folder: Path, order: int, block: int, ranks: int) -> None:
     ]
     for name in ("HPL.dat", "hpccinf.txt"):
         (folder / name).write_text("\n".join(lines) + "\n")
+
+
+def command(program: Path, ranks: int) -> list[str]:
+    """For Open MPI, with the cores dealt evenly to the ranks."""
+    threads = max(len(os.sched_getaffinity(0)) // ranks, 1)
+    placement = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
+    return ["mpirun", *placement, "-np", str(ranks), "-x", f"OMP_NUM_THREADS={threads}", str(program)]
 
 
 def solve_seconds(folder: Path, printed: str) -> float | None:

@@ -52,32 +52,33 @@ def job_command(job: str, options: argparse.Namespace, folder: Path) -> list[str
     program, scale = JOBS[job]
     scale *= options.scale
     if program == "hpl":
-        hpl.write_input(folder, order=int(22000 * scale), block=512, ranks=1)
-        return [str(Path(options.hpl).resolve())]
+        hpl.write_input(folder, order=int(26000 * scale), block=512, ranks=options.ranks)
+        return hpl.command(Path(options.hpl).resolve(), options.ranks)
     return [options.python, str(Path(__file__).resolve().with_name("jobs.py")), program, str(scale)]
 
 
-def describe_report(path: Path) -> str:
-    """Where the time went: the slowest routines with their calls and seconds."""
-    if not path.exists():
-        return "no call seen"
-    routines = json.loads(path.read_text())["routines"]
-    parts = [
-        (totals[f"{side}_seconds"], f"{name} {totals[f'{side}_calls']}x {side.upper()}")
-        for name, totals in routines.items()
-        for side in ("gpu", "cpu")
-        if totals[f"{side}_calls"]
+def describe_reports(folder: Path) -> str:
+    """Where the time went: the slowest routines with their calls and seconds, in the busiest process."""
+    processes = [
+        [
+            (totals[f"{side}_seconds"], f"{name} {totals[f'{side}_calls']}x {side.upper()}")
+            for name, totals in json.loads(path.read_text())["routines"].items()
+            for side in ("gpu", "cpu")
+            if totals[f"{side}_calls"]
+        ]
+        for path in folder.glob("report-*.json")
     ]
-    return ", ".join(f"{label} {seconds:.2f} s" for seconds, label in sorted(parts, reverse=True)[:5])
+    parts = sorted(max(processes, key=lambda parts: sum(part[0] for part in parts), default=[]), reverse=True)
+    return ", ".join(f"{label} {seconds:.2f} s" for seconds, label in parts[:5]) or "no call seen"
 
 
 def run_once(job: str, peer: str, options: argparse.Namespace, folder: Path) -> Result:
     variables = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
-    variables |= peer_variables(peer, options, folder) | {"OMPI_MCA_ess_singleton_isolated": "1"}
+    variables |= peer_variables(peer, options, folder)
     # Counting every small call would itself show in a short job's time.
     reported = peer == "ulms" and not job.endswith("-short")
     if reported:
-        variables["ULMS_REPORT"] = "report.json"
+        variables["ULMS_REPORT"] = "report-%p.json"
     command = job_command(job, options, folder)
     start = time.perf_counter()
     with subprocess.Popen(
@@ -105,7 +106,7 @@ def run_once(job: str, peer: str, options: argparse.Namespace, folder: Path) -> 
     else:
         result.note = f"solve {solve} s; "
     if reported:
-        result.note += describe_report(folder / "report.json")
+        result.note += describe_reports(folder)
     return result
 
 
@@ -152,7 +153,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1, help="multiplies every matrix dimension")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each short job")
     parser.add_argument("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
-    parser.add_argument("--hpl", default=shutil.which("xhpl") or shutil.which("hpcc"), help="xhpl, or hpcc")
+    parser.add_argument("--hpl", default=shutil.which("xhpl"), help="xhpl; hpcc runs six more benchmarks")
+    parser.add_argument("--ranks", type=int, default=4, help="HPL's processes, which share the cores")
     parser.add_argument(
         "--nvblas", default=min(Path("/usr/local/cuda/lib64").glob("libnvblas.so.*"), default=None)
     )
