@@ -11,6 +11,9 @@
 
 enum { MOST_REPLANS = 4 };
 
+/* A shorter call would lose more by being planned again than a better layout gains. */
+static const double shortest_replanned_seconds = 2e-3;
+
 struct job {
     const struct call *call;
     struct call gpu_part;
@@ -20,6 +23,7 @@ struct job {
     bool insist; /* on the GPU, even where a smaller budget makes it slower than the CPU */
     struct cpu_blas *cpu;
     struct outcome *outcome;
+    struct binding bindings[OPERAND_COUNT];
     struct execution execution;
     enum execution_status status;
 };
@@ -63,32 +67,49 @@ static bool await_program(struct engine *engine, struct job *job)
     return true;
 }
 
+static void bind_operands(struct engine *engine, struct job *job)
+{
+    const struct call *call = &job->gpu_part;
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
+        struct binding *binding = &job->bindings[operand];
+        *binding = binding_of(engine, call->operands[operand], call->element, call_extent(call, operand));
+        enum memory_kind planned = job->placements[operand].kind;
+        if (planned >= MEMORY_MANAGED || (planned == MEMORY_UNTOUCHED && binding->kind == MEMORY_PAGEABLE))
+            binding->kind = planned;
+        else if (binding->kind == MEMORY_MANAGED)
+            binding->kind = MEMORY_PAGEABLE; /* unknown to the plan, so the host copies it */
+    }
+}
+
+/* Only the driver knows what the program has pinned, and such memory wants tiles with longer columns. */
+static bool note_pinned_operands(const struct job *job, struct budget *budget)
+{
+    if (settings_get()->reproducible || job->plan->gpu.estimate.seconds < shortest_replanned_seconds)
+        return false;
+    bool news = false;
+    for (int operand = 0; operand < OPERAND_COUNT; operand++) {
+        if (job->bindings[operand].kind == MEMORY_PINNED && job->placements[operand].kind < MEMORY_PINNED) {
+            budget->placements[operand].kind = MEMORY_PINNED;
+            news = true;
+        }
+    }
+    return news;
+}
+
 static void run_plan(struct engine *engine, struct job *job, const struct plan *plan)
 {
     const struct call *call = &job->gpu_part;
     const struct settings *settings = settings_get();
     const struct estimate *estimate = &plan->gpu.estimate;
-    struct binding bindings[OPERAND_COUNT];
-    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
-        bindings[operand] =
-            binding_of(engine, call->operands[operand], call->element, call_extent(call, operand));
-        enum memory_kind planned = job->placements[operand].kind;
-        if (planned >= MEMORY_MANAGED ||
-            (planned == MEMORY_UNTOUCHED && bindings[operand].kind == MEMORY_PAGEABLE))
-            bindings[operand].kind = planned;
-        else if (bindings[operand].kind == MEMORY_MANAGED)
-            bindings[operand].kind = MEMORY_PAGEABLE; /* unknown to the plan, so the host copies it */
-    }
     struct execution *execution = &job->execution;
     execution->graph = &plan->graph;
     execution->call = call;
-    execution->bindings = bindings;
+    execution->bindings = job->bindings;
     execution->threads = job->machine->host.copy_threads;
     execution->piece_bytes = piece_bytes_for(&job->machine->host, estimate->bytes_up + estimate->bytes_down);
     execution->stage_downloads = call_reads_output(call);
     execution->sync = settings->sync;
     job->status = execute_traced(engine, execution, job->outcome->routine);
-    execution->bindings = NULL;
 
     for (int32_t i = 0; i < plan->graph.node_count; i++)
         job->outcome->gpus |= 1U << plan->graph.nodes[i].gpu;
@@ -104,20 +125,23 @@ static void run_job(struct engine *engine, void *context)
         return;
     struct budget budget = budget_for(job->machine, engine->open_gpus, job->placements);
     budget.force_gpu = true;
-    struct plan smaller = {0};
-    const struct plan *plan = job->plan;
+    bind_operands(engine, job);
+    struct plan revised = {0};
+    if (note_pinned_operands(job, &budget))
+        plan_call(&job->gpu_part, job->machine, &budget, &revised);
+    const struct plan *plan = revised.graph.node_count ? &revised : job->plan;
     for (int attempt = 0; attempt <= MOST_REPLANS; attempt++) {
         if (reserve(engine, &plan->graph, &budget, job->execution.arenas)) {
             run_plan(engine, job, plan);
             break;
         }
-        plan_free(&smaller);
-        plan_call(&job->gpu_part, job->machine, &budget, &smaller);
-        plan = &smaller;
-        if (!smaller.graph.node_count || (!job->insist && smaller.gpu.estimate.seconds > smaller.cpu.seconds))
+        plan_free(&revised);
+        plan_call(&job->gpu_part, job->machine, &budget, &revised);
+        plan = &revised;
+        if (!revised.graph.node_count || (!job->insist && revised.gpu.estimate.seconds > revised.cpu.seconds))
             break;
     }
-    plan_free(&smaller);
+    plan_free(&revised);
 }
 
 static void compute_cpu_part(void *context)
