@@ -188,6 +188,7 @@ static void apply_experience(struct choice *choice, const struct machine *machin
         machine->calibrated ? calibrated_doubt : builtin_doubt);
     choice->cpu_seconds = expectation.cpu_seconds;
     choice->gpu_seconds = expectation.gpu_seconds;
+    choice->trial = expectation.trial;
     if (!plan->graph.node_count || expectation.offload == choice->offload)
         return;
     choice->offload = expectation.offload;
@@ -233,10 +234,11 @@ void choice_observe(const struct choice *choice, bool offloaded, double seconds)
     if (holds(entry, &choice->shape) && model > 0) {
         struct ratios *known = ratios_of(&choice->shape);
         double *ratio = offloaded ? &known->gpu : &known->cpu;
-        /* A first run on the GPU may have loaded kernels, so a slow one counts only a little. */
-        bool suspect = offloaded && entry->experience.gpu.count == 0;
-        *ratio = blend_ratio(suspect ? or_one(*ratio) : *ratio, seconds / model);
-        experience_add(&entry->experience, offloaded, seconds);
+        struct run_time run = {offloaded, choice->trial && offloaded == choice->offload, seconds};
+        experience_add(&entry->experience, run, model * or_one(*ratio));
+        *ratio = *ratio == 0 && experience_convinces(run)
+                     ? seconds / model
+                     : experience_blend(or_one(*ratio), seconds / model, run);
     }
     release();
 }

@@ -22,6 +22,7 @@ struct choice {
     struct shape shape;
     struct shared_plan *shared; /* NULL without memory */
     bool offload;
+    bool trial;    /* of the route that is expected to lose */
     bool learning; /* the times are to be observed */
     const char *reason;
     double cpu_seconds, gpu_seconds;

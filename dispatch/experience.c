@@ -1,42 +1,62 @@
 #include "dispatch/experience.h"
 
+#include "perfdb/arithmetic.h"
+
 /* A first run loads kernels, starts threads and touches pages, so it takes two to know a route. */
 enum { RUNS_TO_KNOW = 2 };
 
+/* A trial lasts at least this long, for one route's threads to fall asleep and the other's to wake. */
+static const double trial_seconds = 2e-3;
+/* A CPU that is slow for less than this may only have been disturbed. */
+static const double convincing_seconds = 20e-3;
 /* Trials may lose at most this share of the time spent on a shape: while a route is unknown, and when a
- * known one is tried again in case the machine's load has changed. */
+ * known one is tried again in case the machine's load has changed; twice that if it is the CPU. */
 static const double exploring_share = 0.1, revisiting_share = 0.005;
 static const double proven_margin = 0.98, predicted_margin = 0.9, cpu_doubt = 1.1;
 
-/* Noise only ever adds time, so a faster run is believed sooner than a slower one. */
-static double blend(double known, double observed)
+/* Noise only ever adds time, so a faster run is believed sooner than a slower one. A slow CPU is believed
+ * least, because that mistake would make the program slower than it is without ULMS. */
+double experience_blend(double known, double observed, struct run_time run)
 {
     if (observed < known)
-        return known + 0.75 * (observed - known);
-    return known + 0.25 * ((observed < 3 * known ? observed : 3 * known) - known);
+        return (known + observed) / 2;
+    double weight = run.offloaded ? 0.25 : lesser(run.seconds / convincing_seconds, 0.25);
+    return known + weight * (lesser(observed, 3 * known) - known);
 }
 
-double blend_ratio(double ratio, double observed)
+bool experience_convinces(struct run_time run)
 {
-    return ratio > 0 ? blend(ratio, observed) : observed;
+    return !run.offloaded && run.seconds >= convincing_seconds;
 }
 
-void experience_add(struct experience *experience, bool offloaded, double seconds)
+void experience_add(struct experience *experience, struct run_time run, double predicted)
 {
-    struct record *record = offloaded ? &experience->gpu : &experience->cpu;
-    if (record->count >= RUNS_TO_KNOW)
-        record->seconds = blend(record->seconds, seconds);
-    else if (record->count++ == 0 || seconds < record->seconds)
-        record->seconds = seconds;
-    experience->seconds_since_trial =
-        offloaded == experience->last_offloaded ? experience->seconds_since_trial + seconds : seconds;
-    experience->last_offloaded = offloaded;
+    struct record *record = run.offloaded ? &experience->gpu : &experience->cpu;
+    if (record->count == 0)
+        record->seconds = run.offloaded || experience_convinces(run) ? run.seconds : predicted;
+    record->seconds = record->count < RUNS_TO_KNOW && run.seconds < record->seconds
+                          ? run.seconds
+                          : experience_blend(record->seconds, run.seconds, run);
+    record->count += record->count < RUNS_TO_KNOW;
+
+    struct streak *streak = &experience->streak;
+    if (streak->offloaded != run.offloaded)
+        *streak = (struct streak){.offloaded = run.offloaded, .trial = run.trial};
+    streak->seconds += run.seconds;
+    streak->runs += streak->runs < RUNS_TO_KNOW;
 }
 
 static double expected(struct record record, double predicted)
 {
     return record.count >= RUNS_TO_KNOW || (record.count && record.seconds < predicted) ? record.seconds
                                                                                         : predicted;
+}
+
+static bool trial_goes_on(const struct streak *streak, double best, double second, double doubt)
+{
+    /* A run that is long and far behind needs no second. */
+    bool settled = streak->runs >= RUNS_TO_KNOW || second > doubt * best;
+    return streak->trial && (streak->seconds < trial_seconds || !settled);
 }
 
 struct expectation experience_expect(const struct experience *experience, double predicted_cpu,
@@ -48,17 +68,19 @@ struct expectation experience_expect(const struct experience *experience, double
     struct record favoured = offload ? experience->gpu : experience->cpu;
     struct record other = offload ? experience->cpu : experience->gpu;
     double best = offload ? gpu : cpu, second = offload ? cpu : gpu;
-    double spent = experience->last_offloaded == offload ? experience->seconds_since_trial : 0;
-    double loss = second - best > 0.2 * best ? second - best : 0.2 * best;
+    /* Changing routes costs something even when they are level. */
+    double loss = greater(trial_seconds, RUNS_TO_KNOW * second) * greater(1 - best / second, 0.3);
+    const struct streak *streak = &experience->streak;
 
-    /* The CPU is rarely faster than predicted, and its threads disturb the GPU's next calls. */
-    doubt = offload && doubt > cpu_doubt ? cpu_doubt : doubt;
     bool trial = false;
-    if (favoured.count >= RUNS_TO_KNOW && other.count == 0)
-        trial = second < doubt * best && loss < exploring_share * spent;
-    else if (favoured.count >= RUNS_TO_KNOW && other.count < RUNS_TO_KNOW)
-        trial = second < doubt * best;
-    else if (proven)
-        trial = loss < revisiting_share * spent;
+    if (streak->offloaded != offload)
+        trial = trial_goes_on(streak, best, second, doubt);
+    else if (favoured.count < RUNS_TO_KNOW)
+        trial = false;
+    /* The CPU is rarely faster than predicted, and its threads disturb the GPU's next calls. */
+    else if (other.count < RUNS_TO_KNOW && second < (offload ? cpu_doubt : doubt) * best)
+        trial = loss < exploring_share * streak->seconds;
+    else if (other.count > 0)
+        trial = loss < (offload ? 2 : 1) * revisiting_share * streak->seconds;
     return (struct expectation){cpu, gpu, offload != trial, trial};
 }

@@ -8,10 +8,21 @@ struct record {
     double seconds;
 };
 
+/* The latest runs that all took one route. */
+struct streak {
+    bool offloaded, trial;
+    int runs;
+    double seconds;
+};
+
 struct experience {
     struct record cpu, gpu;
-    double seconds_since_trial; /* spent on the favoured route since the other was last taken */
-    bool last_offloaded;
+    struct streak streak;
+};
+
+struct run_time {
+    bool offloaded, trial;
+    double seconds;
 };
 
 struct expectation {
@@ -20,11 +31,14 @@ struct expectation {
     bool trial; /* the route that is expected to lose is taken, to find out */
 };
 
-void experience_add(struct experience *experience, bool offloaded, double seconds);
+void experience_add(struct experience *experience, struct run_time run, double predicted);
 
 /* `doubt` is the factor by which a prediction may well be off. */
 struct expectation experience_expect(const struct experience *experience, double predicted_cpu,
                                      double predicted_gpu, double doubt);
 
-/* Moves a ratio of observed to predicted time towards a new one; 0 stands for none yet. */
-double blend_ratio(double ratio, double observed);
+/* Moves a time, or a ratio of times, towards what the run has shown. */
+double experience_blend(double known, double observed, struct run_time run);
+
+/* Whether the run alone outweighs a prediction. */
+bool experience_convinces(struct run_time run);

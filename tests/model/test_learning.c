@@ -40,10 +40,27 @@ TEST(a_clear_winner_is_never_left)
 TEST(a_slow_blas_sends_smaller_calls_to_the_gpu)
 {
     assert_int_equal(offloads(__func__, 150, 1, 5e-3, 0.2e-3), 0);
-    assert_in_range(offloads(__func__, 150, 100, 5e-3, 0.2e-3), 98, 100);
+    assert_in_range(offloads(__func__, 150, 100, 5e-3, 0.2e-3), 95, 100);
     /* A similar shape profits at once, and another library does not. */
     assert_int_equal(offloads(__func__, 160, 1, 6e-3, 0.2e-3), 1);
     assert_int_equal(offloads("another", 160, 1, 30e-6, 0.2e-3), 0);
+}
+
+TEST(a_few_disturbed_calls_do_not_send_a_shape_to_the_gpu)
+{
+    assert_int_equal(offloads(__func__, 180, 2, 3e-3, 0.3e-3), 0);
+    assert_in_range(offloads(__func__, 180, 1000, 40e-6, 0.3e-3), 0, 14);
+    assert_int_equal(offloads(__func__, 180, 2, 3e-3, 0.3e-3), 0);
+    assert_int_equal(offloads(__func__, 180, 100, 40e-6, 0.3e-3), 0);
+}
+
+TEST(a_cpu_that_has_recovered_wins_back_though_it_wakes_slowly)
+{
+    assert_in_range(offloads(__func__, 200, 100, 5e-3, 0.2e-3), 90, 100);
+    int on_cpu = 0;
+    for (int call = 0; call < 20000; call++)
+        on_cpu = offloads(__func__, 200, 1, on_cpu < 2 ? 0.5e-3 : 0.1e-3, 0.2e-3) ? 0 : on_cpu + 1;
+    assert_in_range(offloads(__func__, 200, 1000, 0.1e-3, 0.2e-3), 0, 10);
 }
 
 TEST(a_busy_gpu_is_left_and_later_tried_again)
@@ -66,6 +83,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_clear_winner_is_never_left),
         cmocka_unit_test(a_slow_blas_sends_smaller_calls_to_the_gpu),
+        cmocka_unit_test(a_few_disturbed_calls_do_not_send_a_shape_to_the_gpu),
+        cmocka_unit_test(a_cpu_that_has_recovered_wins_back_though_it_wakes_slowly),
         cmocka_unit_test(a_busy_gpu_is_left_and_later_tried_again),
         cmocka_unit_test(trials_cost_little),
     };
