@@ -255,15 +255,18 @@ static double panel_seconds(const struct search *search, const struct layout *la
     double a = tiled_bytes(search, &tiling, OPERAND_A) / parts,
            b = tiled_bytes(search, &tiling, OPERAND_B) / parts;
     double c = tiled_bytes(search, &tiling, OPERAND_C), c_up = call_reads_output(search->call) ? c : 0;
-    double earlier = moving_seconds(search, layout, (a + b) * (parts - 1) + (parts > 1 ? c_up : 0), 0);
-    double last = moving_seconds(search, layout, b + (parts > 1 ? 0 : c_up), c);
-    return moving_seconds(search, layout, a, 0) + greater(earlier, kernels * (parts - 1)) +
-           greater(last, kernels) + (last + kernels) / (double)tiling.cols;
+    double led = (double)layout->corner / (double)tiling.cols * (parts - 1); /* parts that precede the last */
+    double c_up_earlier = c_up * led / greater(parts - 1, 1);
+    double earlier = moving_seconds(search, layout, a * (parts - 1) + b * led + c_up_earlier, 0);
+    double last = moving_seconds(search, layout, b * (parts - led) + c_up - c_up_earlier, c);
+    double last_kernels = kernels * (parts - led);
+    return moving_seconds(search, layout, a, 0) + greater(earlier, kernels * led) +
+           greater(last, last_kernels) + (last + last_kernels) / (double)tiling.cols;
 }
 
 /* Panels as tall as a gemm's output travel in the longest runs. A comes in a few parts, each of which serves
- * every panel, and the output leaves during the last. */
-static void consider_panels(struct search *search, struct layout layout)
+ * all the panels or the first half, and the output leaves once the last has come. */
+static void consider_panels(struct search *search, struct layout layout, bool half_lead)
 {
     const struct call *call = search->call;
     int64_t width = SMALLEST_TILE;
@@ -271,16 +274,17 @@ static void consider_panels(struct search *search, struct layout layout)
         width *= 2;
     layout.tile_m = call->m;
     layout.tile_n = even_tile(call->n, width);
-    layout.corner = (int)divide_up(call->n, layout.tile_n);
+    layout.corner = (int)divide_up(call->n, layout.tile_n) / (half_lead ? 2 : 1);
     struct proposal best = {0};
-    for (int parts = 1; parts == 1 || (parts <= MOST_PARTS && call->k / parts >= 4 * SMALLEST_TILE);
-         parts *= 2) {
+    for (int parts = half_lead ? 2 : 1;
+         parts == 1 || (parts <= MOST_PARTS && call->k / parts >= 4 * SMALLEST_TILE); parts *= 2) {
         layout.tile_k = even_tile(call->k, divide_up(call->k, parts));
         double seconds = panel_seconds(search, &layout);
-        if (parts == 1 || seconds < best.rough_seconds)
+        if (best.rough_seconds == 0 || seconds < best.rough_seconds)
             best = (struct proposal){layout, seconds};
     }
-    keep(search, &best.layout, best.rough_seconds * square_optimism);
+    if (best.rough_seconds > 0)
+        keep(search, &best.layout, best.rough_seconds * square_optimism);
 }
 
 /* A triangle's small solves take little longer on a wide strip than on a narrow one. */
@@ -336,7 +340,11 @@ int propose_layouts(const struct call *call, const struct machine *machine, cons
     }
     bool roomy = 2 * (search.traffic.up + search.traffic.down) < (double)budget->memory[gpus[0]];
     if (call->family == FAMILY_GEMM && gpu_count == 1 && roomy && search.traffic.of_operand[OPERAND_A] > 0 &&
-        call->n >= 4 * SMALLEST_TILE)
-        consider_panels(&search, layout);
+        call->n >= 4 * SMALLEST_TILE) {
+        consider_panels(&search, layout, false);
+        if (kernel_seconds(&machine->gpus[gpus[0]].processor, call) <
+            traffic_seconds(&search.traffic, machine, gpus, 1))
+            consider_panels(&search, layout, true);
+    }
     return search.count;
 }
