@@ -161,6 +161,9 @@ int main(int argc, char **argv)
             if (case_bytes(&options.cases[i], operand) > largest)
                 largest = case_bytes(&options.cases[i], operand);
         buffers[operand] = allocate(largest);
+        /* All at once, so that where the pages lie does not depend on the order of the cases. */
+        if (options.prompted)
+            fill_random(buffers[operand], largest, 'd', 1);
     }
     bool right = true;
     int done = 0;
