@@ -1,7 +1,5 @@
 #include "devmem/block.h"
 
-#include "devmem/stream_copy.h"
-
 #include <string.h>
 
 static int64_t clamp(int64_t value, int64_t low, int64_t high)
@@ -21,23 +19,35 @@ static struct region owned_column(const struct block *block, int64_t col)
 }
 
 /* `part` is relative to the block's region. */
-static void copy_part(const struct block *block, struct matrix packed, struct region part, bool packing)
+static struct copy copy_of_part(const struct block *block, struct matrix packed, struct region part,
+                                bool packing)
 {
     struct matrix host = matrix_from(block->matrix, block->element, block->region.row + part.row,
                                      block->region.col + part.col);
     struct matrix other = matrix_from(packed, block->element, part.row, part.col);
-    struct copy copy = copy_between(packing ? other : host, packing ? host : other, block->element, part);
-    stream_copy(&copy, widest_vectors(), packing ? stores_for_uploads() : STORES_STREAMING);
+    return copy_between(packing ? other : host, packing ? host : other, block->element, part);
 }
 
-static void pack_column(const struct block *block, struct matrix packed, int64_t col)
+static void pack_part(const struct block *block, struct matrix packed, struct region part, enum stores stores)
+{
+    struct copy copy = copy_of_part(block, packed, part, true);
+    stream_copy(&copy, widest_vectors(), stores);
+}
+
+static void unpack_part(const struct block *block, struct matrix packed, struct region part)
+{
+    struct copy copy = copy_of_part(block, packed, part, false);
+    stream_copy(&copy, widest_vectors(), STORES_STREAMING);
+}
+
+static void pack_column(const struct block *block, struct matrix packed, int64_t col, enum stores stores)
 {
     size_t size = element_size(block->element);
     struct region owned = owned_column(block, col);
     int64_t end = owned.row + owned.rows;
     char *column = matrix_at(packed, block->element, 0, col);
     memset(column, 0, owned.row * size);
-    copy_part(block, packed, owned, true);
+    pack_part(block, packed, owned, stores);
     memset(column + end * size, 0, (block->region.rows - end) * size);
 
     int64_t diagonal = block->region.col + col - block->region.row;
@@ -46,23 +56,23 @@ static void pack_column(const struct block *block, struct matrix packed, int64_t
         memset(column + diagonal * size + size / 2, 0, size / 2);
 }
 
-void block_pack(const struct block *block, struct matrix packed)
+void block_pack(const struct block *block, struct matrix packed, enum stores stores)
 {
     if (block->mask == MASK_FULL)
-        copy_part(block, packed, (struct region){0, 0, block->region.rows, block->region.cols}, true);
+        pack_part(block, packed, (struct region){0, 0, block->region.rows, block->region.cols}, stores);
     else
         for (int64_t col = 0; col < block->region.cols; col++)
-            pack_column(block, packed, col);
+            pack_column(block, packed, col, stores);
     stream_copy_finish();
 }
 
 void block_unpack(const struct block *block, struct matrix packed)
 {
     if (block->mask == MASK_FULL)
-        copy_part(block, packed, (struct region){0, 0, block->region.rows, block->region.cols}, false);
+        unpack_part(block, packed, (struct region){0, 0, block->region.rows, block->region.cols});
     else
         for (int64_t col = 0; col < block->region.cols; col++)
-            copy_part(block, packed, owned_column(block, col), false);
+            unpack_part(block, packed, owned_column(block, col));
     stream_copy_finish();
 }
 

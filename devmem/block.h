@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devmem/call.h"
+#include "devmem/stream_copy.h"
 
 /* Triangles are those of the whole matrix, so a region off the diagonal is all in or all out. */
 enum mask {
@@ -21,7 +22,7 @@ struct block {
 
 /* Copies the block to `packed`, whose element (0, 0) is the region's first. Elements outside the mask
  * are not read, and become zero. */
-void block_pack(const struct block *block, struct matrix packed);
+void block_pack(const struct block *block, struct matrix packed, enum stores stores);
 
 /* The reverse. Elements outside the mask are not written. */
 void block_unpack(const struct block *block, struct matrix packed);

@@ -4,7 +4,7 @@
 
 char *staging_create(const struct device_table *table, struct device *device, int threads)
 {
-    size_t bytes = (size_t)threads * SLOTS_PER_THREAD * SLOT_BYTES;
+    size_t bytes = staging_bytes(threads);
     char *mapping =
         mmap(NULL, bytes + SLOT_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED)

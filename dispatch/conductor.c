@@ -9,6 +9,8 @@
 
 /* With no more threads than this, the conductor copies too. */
 enum { FEW_THREADS = 4 };
+/* The GPU reads a call's first pieces at once, and would have to fetch cached ones from the cores. */
+static const double streamed_bytes = 16 << 20;
 
 /* A piece on its way. An upload is copied into its slot and then flies; a download the reverse. */
 struct flight {
@@ -26,6 +28,7 @@ struct conductor {
     int threads;
     int share; /* of the flights, that one direction may have */
     int aloft[NODE_DOWNLOAD + 1];
+    double packed_bytes;
     /* Those under way, oldest first; and the idle ones, the latest last, since its slot is still cached. */
     struct flight *busy[MOST_CHORES], *idle[MOST_CHORES];
     int busy_count, idle_count;
@@ -94,10 +97,15 @@ static bool start_flight(struct conductor *conductor, int gpu, enum node_kind ki
     flight->chore.packing = kind == NODE_UPLOAD;
     flight->chore.block = (struct block){binding->matrix, binding->element, region, node->transfer.mask};
     flight->chore.slot = (struct matrix){flight->slot, packed_ld(region.rows, binding->element)};
-    if (kind == NODE_UPLOAD && is_staged(conductor, flight))
+    if (kind == NODE_UPLOAD && is_staged(conductor, flight)) {
+        flight->chore.stores =
+            conductor->packed_bytes < streamed_bytes ? STORES_STREAMING : stores_for_uploads();
+        conductor->packed_bytes +=
+            (double)region.rows * (double)region.cols * (double)element_size(binding->element);
         hand_to_copiers(conductor, flight);
-    else
+    } else {
         take_off(conductor, flight);
+    }
     return true;
 }
 
@@ -185,15 +193,25 @@ static void play_part(void *context, int member)
         board_attend(&conductor->board);
 }
 
+static void cut_slots(struct conductor *conductor)
+{
+    const struct engine *engine = conductor->run->engine;
+    size_t bytes = (size_t)divide_up((int64_t)conductor->run->piece_bytes, SLOT_BYTES) * SLOT_BYTES;
+    int count = (int)smaller((int64_t)conductor->threads * SLOTS_PER_THREAD,
+                             (int64_t)(staging_bytes(engine->threads) / bytes));
+    conductor->share = count * 2 / 3;
+    for (int slot = count - 1; slot >= 0; slot--) {
+        conductor->flights[slot].slot = engine->staging + (size_t)slot * bytes;
+        conductor->idle[conductor->idle_count++] = &conductor->flights[slot];
+    }
+}
+
 void conduct(struct run *run, int threads)
 {
     if (run->untaken == 0)
         return;
-    struct conductor conductor = {.run = run, .threads = threads, .share = threads * (SLOTS_PER_THREAD - 1)};
-    for (int slot = threads * SLOTS_PER_THREAD - 1; slot >= 0; slot--) {
-        conductor.flights[slot].slot = run->engine->staging + (size_t)slot * SLOT_BYTES;
-        conductor.idle[conductor.idle_count++] = &conductor.flights[slot];
-    }
+    struct conductor conductor = {.run = run, .threads = threads};
+    cut_slots(&conductor);
     const struct call *call = run->execution->call;
     if (call && run->execution->bindings[OPERAND_C].kind == MEMORY_UNTOUCHED) {
         struct matrix output = call->operands[OPERAND_C];

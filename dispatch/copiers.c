@@ -32,7 +32,11 @@ static void do_part(struct chore *chore)
     struct block part = chore->block;
     part.region.col += col;
     part.region.cols = smaller(chore->part_cols, part.region.cols - col);
-    (chore->packing ? block_pack : block_unpack)(&part, matrix_from(chore->slot, part.element, 0, col));
+    struct matrix slot = matrix_from(chore->slot, part.element, 0, col);
+    if (chore->packing)
+        block_pack(&part, slot, chore->stores);
+    else
+        block_unpack(&part, slot);
     chore->parts_left--;
 }
 

@@ -16,6 +16,7 @@ struct chore {
     _Atomic int parts_taken;
     int64_t part_cols;
     bool packing;
+    enum stores stores; /* for packing */
     struct block block;
     struct matrix slot;
 };

@@ -18,8 +18,9 @@ static bool needs_staging(const struct execution *execution, const struct node *
     return node->transfer.mask != MASK_FULL || (node->kind == NODE_DOWNLOAD && execution->stage_downloads);
 }
 
-static struct cutting cutting_of(const struct execution *execution, const struct node *node, bool staged)
+static struct cutting cutting_of(const struct run *run, const struct node *node, bool staged)
 {
+    const struct execution *execution = run->execution;
     if (node->kind == NODE_KERNEL)
         return (struct cutting){.down = 1, .count = 1};
     struct region region = node->transfer.region;
@@ -29,9 +30,21 @@ static struct cutting cutting_of(const struct execution *execution, const struct
     const struct call *call = execution->call;
     bool by_rows =
         node->kind == NODE_DOWNLOAD && call && family_is_in_place(call->family) && call->side == 'R';
-    size_t bytes =
-        execution->piece_bytes && execution->piece_bytes < SLOT_BYTES ? execution->piece_bytes : SLOT_BYTES;
-    return cut_region(region, execution->bindings[node->transfer.operand].element, bytes, by_rows);
+    return cut_region(region, execution->bindings[node->transfer.operand].element, run->piece_bytes, by_rows);
+}
+
+static void line_up(struct run *run)
+{
+    const struct execution *execution = run->execution;
+    int32_t heads[MAX_GPUS][NODE_KIND_COUNT];
+    run->gpus = graph_lines(execution->graph, heads, run->next);
+    for (int gpu = 0; gpu < run->gpus; gpu++)
+        for (int kind = 0; kind < NODE_KIND_COUNT; kind++)
+            run->lines[gpu][kind].head = run->lines[gpu][kind].watched = heads[gpu][kind];
+    run->untaken = execution->graph->node_count;
+    size_t largest = staging_largest_slot(run->engine->threads, run->gpus > 1 ? run->gpus : 1);
+    run->piece_bytes =
+        execution->piece_bytes && execution->piece_bytes < largest ? execution->piece_bytes : largest;
 }
 
 /* Everything that recovery needs is allocated first. Returns the number of threads worth waking, or 0
@@ -44,12 +57,13 @@ static int prepare(struct run *run, bool **homes)
     run->next = malloc(((size_t)count + 1) * sizeof *run->next);
     if (!run->progress || !run->next)
         return 0;
+    line_up(run);
     size_t download_pieces = 0;
     double staged_bytes = 0;
     for (int32_t i = 0; i < count; i++) {
         struct progress *progress = &run->progress[i];
         progress->staged = needs_staging(execution, &run->nodes[i]);
-        progress->cutting = cutting_of(execution, &run->nodes[i], progress->staged);
+        progress->cutting = cutting_of(run, &run->nodes[i], progress->staged);
         progress->pending = progress->cutting.count;
         download_pieces += run->nodes[i].kind == NODE_DOWNLOAD ? progress->cutting.count : 0;
         staged_bytes += progress->staged ? run->nodes[i].bytes : 0;
@@ -64,13 +78,6 @@ static int prepare(struct run *run, bool **homes)
             home += run->progress[i].cutting.count;
         }
     }
-
-    int32_t heads[MAX_GPUS][NODE_KIND_COUNT];
-    run->gpus = graph_lines(execution->graph, heads, run->next);
-    for (int gpu = 0; gpu < run->gpus; gpu++)
-        for (int kind = 0; kind < NODE_KIND_COUNT; kind++)
-            run->lines[gpu][kind].head = run->lines[gpu][kind].watched = heads[gpu][kind];
-    run->untaken = count;
 
     int useful = threads_for(staged_bytes);
     int allowed = execution->threads < run->engine->threads ? execution->threads : run->engine->threads;

@@ -80,7 +80,10 @@ static void copy_on_host(void *context, int member)
         struct matrix other =
             matrix_from(copy->move->other, block.element, block.region.row - whole->region.row,
                         block.region.col - whole->region.col);
-        (copy->move->kind == MOVE_SAVE ? block_pack : block_unpack)(&block, other);
+        if (copy->move->kind == MOVE_SAVE)
+            block_pack(&block, other, STORES_STREAMING);
+        else
+            block_unpack(&block, other);
     }
 }
 

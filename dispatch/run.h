@@ -26,6 +26,7 @@ struct run {
     struct progress *progress;
     int32_t *next;
     int gpus;
+    size_t piece_bytes;
     struct line lines[MAX_GPUS][NODE_KIND_COUNT];
     int32_t untaken; /* nodes */
     bool failed;

@@ -143,9 +143,10 @@ static void measure_rates(struct staging_bench *staging)
     staging->host.copy_threads = 1;
     figures->thread_copy = staged_rate(staging, "thread_copy", bytes / 4, bytes / 8, 0.15);
     if (short_rate > 0 && figures->staged_both_ways > 0 && figures->thread_copy > 0) {
+        trial.thread_copy = figures->thread_copy;
+        trial.staged_up = figures->staged_up;
         double explained =
-            short_bytes / figures->staged_both_ways +
-            2 * (double)piece_bytes_for(&trial, short_bytes) / figures->thread_copy +
+            short_bytes / figures->staged_both_ways + end_pieces_seconds(&trial, short_bytes) +
             piece_seconds(&trial, bench_gpu_figures(staging->bench, staging->bench->gpus[0])->up, short_bytes,
                           short_bytes);
         figures->crew_start = greater(short_bytes / short_rate - explained, 1e-6);

@@ -124,9 +124,9 @@ static void describe_staging(struct machine *machine)
         host->thread_copy = greater(host->thread_copy, 2.5 * limit / host->copy_threads);
 
     double demand = host->copy_threads * host->thread_copy;
-    host->staged_both_ways = saturating(demand, limit);
+    host->staged_both_ways = saturating(demand, 1.2 * limit);
     host->staged_up = saturating(demand, 0.78 * limit);
-    host->staged_down = saturating(demand, 0.72 * limit);
+    host->staged_down = saturating(demand, 0.78 * limit);
     host->staged_untouched = saturating(0.22 * demand, 0.27 * limit);
     host->registering = 20e9;
 }

@@ -4,7 +4,7 @@
 #include "perfdb/cpu.h"
 #include "perfdb/machine.h"
 
-enum { DEFAULT_COPY_THREADS = 16, LARGEST_PIECE_BYTES = 2 << 20 };
+enum { DEFAULT_COPY_THREADS = 16, LARGEST_PIECE_BYTES = 8 << 20 };
 
 /* Fills the whole machine, for a process that computes on `cores` and copies on `copy_threads`. The host
  * of simulated GPUs feeds them as a server built for that many would, however few cores are really there. */

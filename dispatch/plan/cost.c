@@ -49,7 +49,7 @@ static double duplex_seconds(double up, double down, double up_rate, double down
     return greater(greater(up / up_rate, down / down_rate), mixed);
 }
 
-static double host_seconds(const struct host_model *host, const struct traffic *traffic)
+double host_seconds(const struct host_model *host, const struct traffic *traffic)
 {
     double faults = traffic->untouched * greater(0, 1 / host->staged_untouched - 1 / host->staged_down);
     return faults + duplex_seconds(traffic->staged_up, traffic->staged_down, host->staged_up,
@@ -82,27 +82,44 @@ double traffic_seconds(const struct traffic *traffic, const struct machine *mach
 int threads_for(double staged_bytes)
 {
     /* One thread copies this much in the time that it takes to wake another. */
-    const double bytes_per_thread = 1 << 20;
+    const double bytes_per_thread = 512 << 10;
     double threads = staged_bytes / bytes_per_thread;
     return threads < 2 ? 1 : threads < MAX_COPY_THREADS ? (int)threads : MAX_COPY_THREADS;
+}
+
+static double full_piece_bytes(const struct host_model *host)
+{
+    double slot = (double)staging_largest_slot(host->copy_threads, 1);
+    return host->piece_bytes ? lesser((double)host->piece_bytes, slot) : slot;
+}
+
+/* Bytes per second of all the threads that share a piece. */
+static double piece_copy_rate(const struct host_model *host, double staged_bytes)
+{
+    double threads = greater(lesser(threads_for(staged_bytes), host->copy_threads), 1);
+    return greater(lesser(threads * host->thread_copy, host->staged_up), host->thread_copy);
 }
 
 size_t piece_bytes_for(const struct host_model *host, double staged_bytes)
 {
     /* Many pieces cost time each; with few, the first and the last copy take long. */
-    const double seconds_each = 5e-6;
-    double even =
-        greater(__builtin_sqrt(staged_bytes * seconds_each * host->thread_copy / 2), SMALLEST_PIECE);
-    size_t largest = host->piece_bytes && host->piece_bytes < SLOT_BYTES ? host->piece_bytes : SLOT_BYTES;
-    return even < (double)largest ? (size_t)even : largest;
+    const double seconds_each = 12e-6;
+    double even = __builtin_sqrt(staged_bytes * seconds_each * piece_copy_rate(host, staged_bytes) / 2);
+    return (size_t)lesser(greater(even, SMALLEST_PIECE), full_piece_bytes(host));
 }
 
 double piece_seconds(const struct host_model *host, struct link link, double bytes, double staged_bytes)
 {
     /* Each piece costs the latencies of a copy, an event and a poll. The staged rates include that for pieces
      * of full size. */
-    double extra_pieces = bytes / (double)piece_bytes_for(host, staged_bytes) - bytes / SLOT_BYTES;
+    double extra_pieces =
+        bytes / (double)piece_bytes_for(host, staged_bytes) - bytes / full_piece_bytes(host);
     return threads_for(staged_bytes) > 1 ? extra_pieces * 3 * link.latency : 0;
+}
+
+double end_pieces_seconds(const struct host_model *host, double staged_bytes)
+{
+    return 2 * (double)piece_bytes_for(host, staged_bytes) / piece_copy_rate(host, staged_bytes);
 }
 
 double run_factor(const struct call *call, enum operand operand, int64_t rows, bool staged)
@@ -122,7 +139,7 @@ double fixed_seconds(const struct host_model *host, double staged_bytes)
                staged_bytes * greater(0, 1 / host->thread_copy - 1 / host->staged_both_ways);
     double short_handed =
         threads < all ? greater(0, 1 / (threads * host->thread_copy) - 1 / host->staged_both_ways) : 0;
-    double ends = 2 * (double)piece_bytes_for(host, staged_bytes) / host->thread_copy;
+    double ends = end_pieces_seconds(host, staged_bytes);
     return host->call_overhead + host->crew_start * (threads < all ? (1 + threads / all) / 2 : 1) + ends +
            staged_bytes * short_handed;
 }

@@ -13,6 +13,9 @@ struct traffic {
 
 struct traffic traffic_of(const struct call *call, const struct placement placements[OPERAND_COUNT]);
 
+/* What the copy threads need for that traffic. */
+double host_seconds(const struct host_model *host, const struct traffic *traffic);
+
 /* The time of that traffic over these GPUs' links and the host's copy threads, perfectly shared. */
 double traffic_seconds(const struct traffic *traffic, const struct machine *machine, const int *gpus,
                        int count);
@@ -25,6 +28,9 @@ size_t piece_bytes_for(const struct host_model *host, double staged_bytes);
 
 /* What `bytes` of a call that stages `staged_bytes` lose by travelling in small pieces. */
 double piece_seconds(const struct host_model *host, struct link link, double bytes, double staged_bytes);
+
+/* Copying the first piece and the last, which no transfer overlaps. */
+double end_pieces_seconds(const struct host_model *host, double staged_bytes);
 
 /* How much longer a tile of this many rows takes to move than as many bytes in one run. */
 double run_factor(const struct call *call, enum operand operand, int64_t rows, bool staged);

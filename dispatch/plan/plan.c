@@ -11,7 +11,7 @@
 /* A further device, the CPU included, must gain this much. */
 static const double worthwhile = 0.95;
 /* Candidates are timed until planning would pass this share of the call, at this cost for each node. */
-static const double planning_share = 0.005, node_seconds = 0.3e-6;
+static const double planning_share = 0.007, node_seconds = 0.3e-6;
 static const double overhead_nodes = 24, most_nodes = 1 << 18;
 static const double near_best = 1.2, far_ahead = 0.15, promise_share = 0.02;
 /* Copy threads disturb the CPU's BLAS beyond the core time that they take. */
@@ -212,7 +212,7 @@ static bool try_hybrid(struct planner *planner)
     double staged = traffic.staged_up + traffic.staged_down;
     double core_time = staging_interference * staged / host->thread_copy / greater(host->cores, 1);
     /* However many cores there are, both sides draw on one memory. */
-    double staging = sharing_seconds + greater(core_time, staged / host->staged_both_ways);
+    double staging = sharing_seconds + greater(core_time, host_seconds(host, &traffic));
     double share = (gpu - staging - host->call_overhead) / (gpu + cpu);
     if (share < 1 - worthwhile || share > worthwhile)
         return false;

@@ -130,7 +130,7 @@ TEST(faults_are_named_with_their_line)
         {"staged_up -1", "line 3: staged_up needs a number from"},
         {"staged_up 42 GB/s", "line 3: staged_up needs a number from"},
         {"cores 1.5", "a whole number"},
-        {"piece_bytes 4194304", "to 2097152"},
+        {"piece_bytes 16777216", "to 8388608"},
         {"cores 2 4", "unexpected \"4\""},
         {"both_ways 1e9", "not an entry of the host"},
         {"time dgemm 1 1 1 2 0", "line 3: time needs"},
