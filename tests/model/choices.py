@@ -2,11 +2,13 @@
 """How good are the automatic choices and the predictions, on shapes that calibration does not measure?
 
 A machine's speed drifts by more than the differences sought. So one process for each setting stays alive,
-they take turns at each shape while the others are stopped, and a figure is the median of several rounds.
+they take turns at each shape while the others are stopped, and each turn gives the median of its calls.
+Whole turns of a threaded BLAS can run slow, so the verdict is given for the best turn and for the median one.
 """
 
 import argparse
 import json
+import math
 import os
 import random
 import signal
@@ -14,6 +16,7 @@ import statistics
 import subprocess
 import sys
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 CUBES = {
@@ -53,6 +56,10 @@ SHAPES = [f"{routine}:{n}x{n}x{n}" for routine, orders in CUBES.items() for n in
     "dtrsm:200x9000x200",
     "dtrsm:3000x40x3000",
 ]
+
+TURNS: dict[str, Callable[[list[float]], float]] = {"best": min, "median": statistics.median}
+# Calls with fewer multiplications are forwarded without a plan.
+SMALLEST_PLANNED = 128**3
 
 Predictions = dict[str, dict[str, float]]
 
@@ -136,16 +143,14 @@ def predict(options: argparse.Namespace, profile: Path | None, shapes: list[str]
     return {row.pop("case"): row for row in map(json.loads, output.splitlines())}
 
 
-def report(contenders: dict[str, Contender], profile: str, predictions: Predictions) -> None:
+def report(contenders: dict[str, Contender], profile: str, predictions: Predictions, turn: str) -> None:
     names = ("plain", "plain again", "never", f"always {profile}", f"auto {profile}")
-    times = {
-        shape: [statistics.median(contenders[name].times[shape]) for name in names] for shape in predictions
-    }
+    times = {shape: [TURNS[turn](contenders[name].times[shape]) for name in names] for shape in predictions}
     noise = {shape: max(row[:2]) / min(row[:2]) - 1 for shape, row in times.items()}
     usual_noise = statistics.median(noise.values())
     errors: dict[str, list[float]] = {"chosen": [], "cpu": [], "gpu": []}
     misses = wrong_routes = slower = 0
-    print(f"\n{profile + ' profile, ms':29}  plain noise   never  always    auto on GPU  pr.CPU  pr.GPU")
+    print(f"\n{f'{profile}, {turn} turn, ms':29}  plain noise   never  always    auto on GPU  pr.CPU  pr.GPU")
     for shape, (first, second, never, always, auto) in times.items():
         plain, predicted = (first + second) / 2, predictions[shape]
         offloaded = statistics.median(contenders[names[-1]].offloaded[shape])
@@ -173,7 +178,10 @@ def report(contenders: dict[str, Contender], profile: str, predictions: Predicti
         "median prediction error:",
         ", ".join(f"{kind} {statistics.median(errors[kind]):.1%}" for kind in errors),
     )
-    shares = [predictions[shape]["planning"] / times[shape][-1] for shape in times]
+    planned = [
+        shape for shape in times if math.prod(map(int, shape.split(":")[1].split("x"))) >= SMALLEST_PLANNED
+    ]
+    shares = [predictions[shape]["planning"] / times[shape][-1] for shape in planned] or [0]
     print(f"a new plan against its call: median {statistics.median(shares):.2%}, worst {max(shares):.2%}")
 
 
@@ -205,7 +213,8 @@ def main() -> int:
     raw = {"columns": columns, "predictions": predictions}
     (options.output / "choices.json").write_text(json.dumps(raw) + "\n")
     for name in profiles:
-        report(contenders, name, predictions[name])
+        for turn in TURNS:
+            report(contenders, name, predictions[name], turn)
     problems = [problem for contender in contenders.values() for problem in contender.problems]
     for problem in problems:
         print("!", problem)
