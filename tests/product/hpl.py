@@ -1,18 +1,20 @@
 """HPL's input and output, for xhpl and for the HPC Challenge program that contains it."""
 
+import math
 import os
 import re
 from pathlib import Path
 
 
 def write_input(folder: Path, order: int, block: int, ranks: int) -> None:
+    rows = max(rows for rows in range(1, math.isqrt(ranks) + 1) if ranks % rows == 0)
     lines = [
         "HPLinpack input",
         "",
         "HPL.out",
         "6 to standard output",
         *("1 problem", f"{order} N", "1 block size", f"{block} NB"),
-        *("0 row-major ranks", "1 grid", "1 P", f"{ranks} Q"),
+        *("0 row-major ranks", "1 grid", f"{rows} P", f"{ranks // rows} Q"),
         "16.0 residual threshold",
         *("1 panel factorisation", "2 right-looking", "1 stopping size", "4 columns"),
         *("1 recursion", "2 parts", "1 recursive factorisation", "1 Crout"),

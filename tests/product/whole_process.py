@@ -52,7 +52,7 @@ def job_command(job: str, options: argparse.Namespace, folder: Path) -> list[str
     program, scale = JOBS[job]
     scale *= options.scale
     if program == "hpl":
-        hpl.write_input(folder, order=int(26000 * scale), block=512, ranks=options.ranks)
+        hpl.write_input(folder, order=int(22000 * scale), block=384, ranks=options.ranks)
         return hpl.command(Path(options.hpl).resolve(), options.ranks)
     return [options.python, str(Path(__file__).resolve().with_name("jobs.py")), program, str(scale)]
 
@@ -154,7 +154,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--repeats", type=int, default=3, help="runs of each short job")
     parser.add_argument("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
     parser.add_argument("--hpl", default=shutil.which("xhpl"), help="xhpl; hpcc runs six more benchmarks")
-    parser.add_argument("--ranks", type=int, default=4, help="HPL's processes, which share the cores")
+    parser.add_argument(
+        "--ranks", type=int, default=len(os.sched_getaffinity(0)), help="HPL's; they share the cores"
+    )
     parser.add_argument(
         "--nvblas", default=min(Path("/usr/local/cuda/lib64").glob("libnvblas.so.*"), default=None)
     )
