@@ -10,9 +10,13 @@ static const double trial_seconds = 2e-3;
 /* A CPU that is slow for less than this may only have been disturbed. */
 static const double convincing_seconds = 20e-3;
 /* Trials may lose at most this share of the time spent on a shape: while a route is unknown, and when a
- * known one is tried again in case the machine's load has changed; twice that if it is the CPU. */
+ * known one is tried again in case the machine's load has changed. */
 static const double exploring_share = 0.1, revisiting_share = 0.005;
-static const double proven_margin = 0.98, predicted_margin = 0.9, cpu_doubt = 1.1;
+static const double proven_margin = 0.98, predicted_margin = 0.9;
+/* The CPU is rarely much faster than predicted, but a disturbed one has been this much slower than it is. */
+static const double cpu_doubt = 1.4, cpu_disturbance = 2.5;
+/* Caches can take several runs to fill, so a trial goes on while each run beats the others by this. */
+static const double improvement = 0.95;
 
 /* Noise only ever adds time, so a faster run is believed sooner than a slower one. A slow CPU is believed
  * least, because that mistake would make the program slower than it is without ULMS. */
@@ -40,8 +44,14 @@ void experience_add(struct experience *experience, struct run_time run, double p
     record->count += record->count < RUNS_TO_KNOW;
 
     struct streak *streak = &experience->streak;
-    if (streak->offloaded != run.offloaded)
+    if (streak->offloaded != run.offloaded || streak->runs == 0) {
         *streak = (struct streak){.offloaded = run.offloaded, .trial = run.trial};
+        experience->cpu_trials += !run.offloaded;
+    }
+    if (!run.offloaded && !run.trial)
+        experience->cpu_trials = 0;
+    streak->improving = streak->runs > 0 && run.seconds < improvement * streak->quickest;
+    streak->quickest = streak->runs > 0 ? lesser(streak->quickest, run.seconds) : run.seconds;
     streak->seconds += run.seconds;
     streak->runs += streak->runs < RUNS_TO_KNOW;
 }
@@ -56,7 +66,14 @@ static bool trial_goes_on(const struct streak *streak, double best, double secon
 {
     /* A run that is long and far behind needs no second. */
     bool settled = streak->runs >= RUNS_TO_KNOW || second > doubt * best;
-    return streak->trial && (streak->seconds < trial_seconds || !settled);
+    return streak->trial && (streak->seconds < trial_seconds || !settled || streak->improving);
+}
+
+/* A CPU that was left narrowly is soon tried again, then ever more rarely. */
+static double cpu_revisiting_share(const struct experience *experience, double cpu, double gpu)
+{
+    double soon = cpu < cpu_disturbance * gpu ? exploring_share / (double)(1 + experience->cpu_trials) : 0;
+    return greater(soon, revisiting_share);
 }
 
 struct expectation experience_expect(const struct experience *experience, double predicted_cpu,
@@ -77,10 +94,10 @@ struct expectation experience_expect(const struct experience *experience, double
         trial = trial_goes_on(streak, best, second, doubt);
     else if (favoured.count < RUNS_TO_KNOW)
         trial = false;
-    /* The CPU is rarely faster than predicted, and its threads disturb the GPU's next calls. */
     else if (other.count < RUNS_TO_KNOW && second < (offload ? cpu_doubt : doubt) * best)
         trial = loss < exploring_share * streak->seconds;
     else if (other.count > 0)
-        trial = loss < (offload ? 2 : 1) * revisiting_share * streak->seconds;
+        trial = loss <
+                (offload ? cpu_revisiting_share(experience, cpu, gpu) : revisiting_share) * streak->seconds;
     return (struct expectation){cpu, gpu, offload != trial, trial};
 }

@@ -10,14 +10,15 @@ struct record {
 
 /* The latest runs that all took one route. */
 struct streak {
-    bool offloaded, trial;
+    bool offloaded, trial, improving;
     int runs;
-    double seconds;
+    double seconds, quickest;
 };
 
 struct experience {
     struct record cpu, gpu;
     struct streak streak;
+    long cpu_trials; /* since the CPU was last favoured */
 };
 
 struct run_time {

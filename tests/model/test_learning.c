@@ -40,7 +40,7 @@ TEST(a_clear_winner_is_never_left)
 TEST(a_slow_blas_sends_smaller_calls_to_the_gpu)
 {
     assert_int_equal(offloads(__func__, 150, 1, 5e-3, 0.2e-3), 0);
-    assert_in_range(offloads(__func__, 150, 100, 5e-3, 0.2e-3), 95, 100);
+    assert_in_range(offloads(__func__, 150, 100, 5e-3, 0.2e-3), 90, 100);
     /* A similar shape profits at once, and another library does not. */
     assert_int_equal(offloads(__func__, 160, 1, 6e-3, 0.2e-3), 1);
     assert_int_equal(offloads("another", 160, 1, 30e-6, 0.2e-3), 0);
@@ -61,6 +61,22 @@ TEST(a_cpu_that_has_recovered_wins_back_though_it_wakes_slowly)
     for (int call = 0; call < 20000; call++)
         on_cpu = offloads(__func__, 200, 1, on_cpu < 2 ? 0.5e-3 : 0.1e-3, 0.2e-3) ? 0 : on_cpu + 1;
     assert_in_range(offloads(__func__, 200, 1000, 0.1e-3, 0.2e-3), 0, 10);
+}
+
+TEST(a_cpu_that_was_left_narrowly_is_soon_tried_again_until_its_caches_fill)
+{
+    assert_in_range(offloads(__func__, 650, 40, 2.5e-3, 1.4e-3), 25, 40);
+    static const double warming[] = {3e-3, 2.2e-3, 1.6e-3, 1e-3, 0.7e-3};
+    int on_cpu = 0;
+    for (int call = 0; call < 100; call++)
+        on_cpu = offloads(__func__, 650, 1, warming[on_cpu < 4 ? on_cpu : 4], 1.4e-3) ? 0 : on_cpu + 1;
+    assert_true(on_cpu > 10);
+}
+
+TEST(trials_of_a_slower_cpu_become_rare)
+{
+    offloads(__func__, 600, 10000, 2e-3, 1e-3);
+    assert_in_range(offloads(__func__, 600, 10000, 2e-3, 1e-3), 9900, 9999);
 }
 
 TEST(a_busy_gpu_is_left_and_later_tried_again)
@@ -85,6 +101,8 @@ int main(void)
         cmocka_unit_test(a_slow_blas_sends_smaller_calls_to_the_gpu),
         cmocka_unit_test(a_few_disturbed_calls_do_not_send_a_shape_to_the_gpu),
         cmocka_unit_test(a_cpu_that_has_recovered_wins_back_though_it_wakes_slowly),
+        cmocka_unit_test(a_cpu_that_was_left_narrowly_is_soon_tried_again_until_its_caches_fill),
+        cmocka_unit_test(trials_of_a_slower_cpu_become_rare),
         cmocka_unit_test(a_busy_gpu_is_left_and_later_tried_again),
         cmocka_unit_test(trials_cost_little),
     };
