@@ -106,12 +106,14 @@ enum vector_width widest_vectors(void)
     return (enum vector_width)detected;
 }
 
-enum stores stores_for_uploads(void)
+enum stores stores_for_uploads(double bytes)
 {
+    /* Less would still lie in the cores' own caches, which the GPU reads more slowly than memory. */
+    const double least_cached_bytes = 28 << 20;
     static _Atomic int detected = -1;
     if (detected < 0)
         detected = detect_large_cache();
-    return detected ? STORES_CACHED : STORES_STREAMING;
+    return detected && bytes > least_cached_bytes ? STORES_CACHED : STORES_STREAMING;
 }
 
 /* Four runs of `width` bytes. Lines that a run shares with its neighbours get ordinary stores. */

@@ -8,8 +8,8 @@ enum stores { STORES_STREAMING, STORES_CACHED };
 
 enum vector_width widest_vectors(void);
 
-/* Cached where the GPU can read staging slots from the cache. */
-enum stores stores_for_uploads(void);
+/* For a call that stages this much. Cached where the GPU can read the slots from the shared cache. */
+enum stores stores_for_uploads(double bytes);
 
 /* Other threads and devices see the bytes only after stream_copy_finish. */
 void stream_copy(const struct copy *copy, enum vector_width vectors, enum stores stores);

@@ -9,8 +9,6 @@
 
 /* With no more threads than this, the conductor copies too. */
 enum { FEW_THREADS = 4 };
-/* The GPU reads a call's first pieces at once, and would have to fetch cached ones from the cores. */
-static const double streamed_bytes = 16 << 20;
 
 /* A piece on its way. An upload is copied into its slot and then flies; a download the reverse. */
 struct flight {
@@ -28,7 +26,6 @@ struct conductor {
     int threads;
     int share; /* of the flights, that one direction may have */
     int aloft[NODE_DOWNLOAD + 1];
-    double packed_bytes;
     /* Those under way, oldest first; and the idle ones, the latest last, since its slot is still cached. */
     struct flight *busy[MOST_CHORES], *idle[MOST_CHORES];
     int busy_count, idle_count;
@@ -97,15 +94,11 @@ static bool start_flight(struct conductor *conductor, int gpu, enum node_kind ki
     flight->chore.packing = kind == NODE_UPLOAD;
     flight->chore.block = (struct block){binding->matrix, binding->element, region, node->transfer.mask};
     flight->chore.slot = (struct matrix){flight->slot, packed_ld(region.rows, binding->element)};
-    if (kind == NODE_UPLOAD && is_staged(conductor, flight)) {
-        flight->chore.stores =
-            conductor->packed_bytes < streamed_bytes ? STORES_STREAMING : stores_for_uploads();
-        conductor->packed_bytes +=
-            (double)region.rows * (double)region.cols * (double)element_size(binding->element);
+    flight->chore.stores = run->stores;
+    if (kind == NODE_UPLOAD && is_staged(conductor, flight))
         hand_to_copiers(conductor, flight);
-    } else {
+    else
         take_off(conductor, flight);
-    }
     return true;
 }
 
@@ -199,7 +192,7 @@ static void cut_slots(struct conductor *conductor)
     size_t bytes = (size_t)divide_up((int64_t)conductor->run->piece_bytes, SLOT_BYTES) * SLOT_BYTES;
     int count = (int)smaller((int64_t)conductor->threads * SLOTS_PER_THREAD,
                              (int64_t)(staging_bytes(engine->threads) / bytes));
-    conductor->share = count * 2 / 3;
+    conductor->share = (count + 1) / 2;
     for (int slot = count - 1; slot >= 0; slot--) {
         conductor->flights[slot].slot = engine->staging + (size_t)slot * bytes;
         conductor->idle[conductor->idle_count++] = &conductor->flights[slot];

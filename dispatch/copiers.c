@@ -9,7 +9,7 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-enum { HUGE_PAGE = 2 << 20, PART_BYTES = 256 << 10 };
+enum { HUGE_PAGE = 2 << 20, PART_BYTES = 128 << 10 };
 
 void board_post(struct board *board, struct chore *chore)
 {

@@ -59,14 +59,14 @@ static int prepare(struct run *run, bool **homes)
         return 0;
     line_up(run);
     size_t download_pieces = 0;
-    double staged_bytes = 0;
+    double staged_bytes[NODE_KIND_COUNT] = {0};
     for (int32_t i = 0; i < count; i++) {
         struct progress *progress = &run->progress[i];
         progress->staged = needs_staging(execution, &run->nodes[i]);
         progress->cutting = cutting_of(run, &run->nodes[i], progress->staged);
         progress->pending = progress->cutting.count;
         download_pieces += run->nodes[i].kind == NODE_DOWNLOAD ? progress->cutting.count : 0;
-        staged_bytes += progress->staged ? run->nodes[i].bytes : 0;
+        staged_bytes[run->nodes[i].kind] += progress->staged ? run->nodes[i].bytes : 0;
     }
     bool *home = *homes = calloc(download_pieces + 1, sizeof **homes);
     execution->unfinished = malloc((download_pieces + 1) * sizeof *execution->unfinished);
@@ -79,7 +79,8 @@ static int prepare(struct run *run, bool **homes)
         }
     }
 
-    int useful = threads_for(staged_bytes);
+    run->stores = stores_for_uploads(staged_bytes[NODE_UPLOAD]);
+    int useful = threads_for(staged_bytes[NODE_UPLOAD] + staged_bytes[NODE_DOWNLOAD]);
     int allowed = execution->threads < run->engine->threads ? execution->threads : run->engine->threads;
     int threads = useful < allowed ? useful : allowed;
     return threads > 1 ? threads : 1;

@@ -27,6 +27,7 @@ struct run {
     int32_t *next;
     int gpus;
     size_t piece_bytes;
+    enum stores stores; /* that fill the slots */
     struct line lines[MAX_GPUS][NODE_KIND_COUNT];
     int32_t untaken; /* nodes */
     bool failed;

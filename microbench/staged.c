@@ -134,7 +134,7 @@ static void measure_rates(struct staging_bench *staging)
     }
     /* What a short transfer takes beyond its rate, its pieces and its first and last copy is the crew's
      * start. */
-    double short_rate = staged_rate(staging, "crew_start", bytes / 32, bytes / 64, 0.05);
+    double short_rate = staged_rate(staging, "crew_start", bytes / 256 + least, bytes / 512 + least, 0.05);
     double short_bytes = staging->result.bytes_up + staging->result.bytes_down;
     struct host_model trial = staging->host;
     staging->untouched = true;

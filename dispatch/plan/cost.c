@@ -82,7 +82,7 @@ double traffic_seconds(const struct traffic *traffic, const struct machine *mach
 int threads_for(double staged_bytes)
 {
     /* One thread copies this much in the time that it takes to wake another. */
-    const double bytes_per_thread = 512 << 10;
+    const double bytes_per_thread = 256 << 10;
     double threads = staged_bytes / bytes_per_thread;
     return threads < 2 ? 1 : threads < MAX_COPY_THREADS ? (int)threads : MAX_COPY_THREADS;
 }

@@ -340,7 +340,7 @@ int propose_layouts(const struct call *call, const struct machine *machine, cons
     }
     bool roomy = 2 * (search.traffic.up + search.traffic.down) < (double)budget->memory[gpus[0]];
     if (call->family == FAMILY_GEMM && gpu_count == 1 && roomy && search.traffic.of_operand[OPERAND_A] > 0 &&
-        call->n >= 4 * SMALLEST_TILE) {
+        call->n > 2 * SMALLEST_TILE) {
         consider_panels(&search, layout, false);
         if (kernel_seconds(&machine->gpus[gpus[0]].processor, call) <
             traffic_seconds(&search.traffic, machine, gpus, 1))
