@@ -1,7 +1,9 @@
 #include "perfdb/file.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -14,6 +16,20 @@ bool file_read_start(const char *path, char *text, size_t size)
     close(file);
     text[length > 0 ? length : 0] = '\0';
     return length > 0;
+}
+
+double file_number(const char *folder, const char *name, const char *label)
+{
+    char text[PATH_MAX];
+    FILE *file = snprintf(text, sizeof text, "%s/%s", folder, name) < PATH_MAX ? fopen(text, "re") : NULL;
+    if (!file)
+        return 0;
+    long long number = 0;
+    while (!number && fgets(text, sizeof text, file))
+        if (strncmp(text, label, strlen(label)) == 0)
+            number = strtoll(text + strlen(label), NULL, 10);
+    fclose(file);
+    return (double)number;
 }
 
 bool text_field(const char *text, const char *name, char *value, size_t size)

@@ -6,7 +6,3 @@
 
 /* Mapping memory nearly always succeeds; it is touching too much of it that gets a program killed. */
 bool host_can_spare(size_t bytes);
-
-/* The least that any group leaves, from those that `groups` lists as /proc/self/cgroup does, or else `room`.
- */
-double cgroup_room(const char *root, const char *groups, double room);

@@ -1,1 +1,1 @@
-core_sources += files('describe.c', 'memory.c', 'share.c')
+core_sources += files('cgroup.c', 'describe.c', 'memory.c', 'share.c')

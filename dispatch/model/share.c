@@ -2,13 +2,11 @@
 #include "dispatch/model/describe.h"
 
 #include "devmem/numa.h"
+#include "dispatch/model/cgroup.h"
 #include "perfdb/builtin.h"
-#include "perfdb/file.h"
-#include "perfdb/number.h"
 
 #include <errno.h>
 #include <sched.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -80,43 +78,6 @@ static int affinity_count(pid_t process)
     return sched_getaffinity(process, sizeof sets, sets) == 0 ? CPU_COUNT_S(sizeof sets, sets) : 0;
 }
 
-static bool read_cgroup_file(const char *group, const char *name, char text[64])
-{
-    char path[600];
-    snprintf(path, sizeof path, "/sys/fs/cgroup%s/%s", group, name);
-    return file_read_start(path, text, 64);
-}
-
-/* Whole cores, rounded up; 0 for "max" and -1, which mean no limit. */
-static int quota_cores(const char *quota_text, const char *period_text)
-{
-    double quota, period;
-    if (!number_read(&quota_text, &quota) || !number_read(&period_text, &period) || quota <= 0 ||
-        period <= 0 || quota / period > MOST_CPUS)
-        return 0;
-    return (int)((quota + period - 1) / period);
-}
-
-static int cgroup_limit(int cores)
-{
-    char groups[512], quota[64], period[64];
-    if (read_cgroup_file("/cpu", "cpu.cfs_quota_us", quota) &&
-        read_cgroup_file("/cpu", "cpu.cfs_period_us", period))
-        return at_most(cores, quota_cores(quota, period));
-
-    char *group = file_read_start("/proc/self/cgroup", groups, sizeof groups) ? strstr(groups, "0::/") : NULL;
-    if (!group)
-        return cores;
-    group += strlen("0::");
-    /* Every ancestor's limit applies too. */
-    for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
-        *end = '\0';
-        if (read_cgroup_file(group, "cpu.max", quota) && strchr(quota, ' '))
-            cores = at_most(cores, quota_cores(quota, strchr(quota, ' ') + 1));
-    }
-    return cores;
-}
-
 static int usable_cores(int local_ranks, bool bound)
 {
     int online = (int)sysconf(_SC_NPROCESSORS_ONLN);
@@ -128,7 +89,8 @@ static int usable_cores(int local_ranks, bool bound)
     }
     /* Ranks that the launcher bound have their share already; the others divide what it had. */
     int launcher = local_ranks > 1 ? affinity_count(getppid()) : 0;
-    int node = cgroup_limit(launcher >= allowed && launcher > 0 ? launcher : online);
+    int node = cgroup_cores(CGROUP_ROOT, cgroups_of_process().text,
+                            launcher >= allowed && launcher > 0 ? launcher : online);
     int cores = at_most(node / local_ranks, allowed);
     return cores > 0 ? cores : 1;
 }

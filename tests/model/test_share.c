@@ -1,6 +1,6 @@
 /* A process's part of the node. */
+#include "dispatch/model/cgroup.h"
 #include "dispatch/model/describe.h"
-#include "dispatch/model/memory.h"
 #include "tests/model/check.h"
 
 #include <ftw.h>
@@ -79,7 +79,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-TEST(every_control_group_above_limits_the_memory)
+TEST(every_control_group_above_limits_memory_and_cores)
 {
     char root[] = "/tmp/ulms-groups-XXXXXX";
     assert_true(mkdtemp(root) && chdir(root) == 0);
@@ -92,6 +92,18 @@ TEST(every_control_group_above_limits_the_memory)
     assert_int_equal(cgroup_room(root, "0::/job/step\n", 600), 600);
     assert_int_equal(cgroup_room(root, "0::/\n", 5000), 5000);
     assert_int_equal(cgroup_room(root, "4:memory:/hidden/by/the/container\n3:cpu:/\n", 5000), 500);
+
+    assert_true(!mkdir("cpu", 0700) && !mkdir("cpu/job", 0700));
+    write_file("job/step/cpu.max", "max 100000\n");
+    write_file("job/cpu.max", "250000 100000\n");
+    write_file("cpu/cpu.cfs_quota_us", "-1\n");
+    write_file("cpu/cpu.cfs_period_us", "100000\n");
+    write_file("cpu/job/cpu.cfs_quota_us", "400000\n");
+    write_file("cpu/job/cpu.cfs_period_us", "100000\n");
+    assert_int_equal(cgroup_cores(root, "0::/job/step\n", 64), 3);
+    assert_int_equal(cgroup_cores(root, "0::/job/step\n", 2), 2);
+    assert_int_equal(cgroup_cores(root, "5:cpuset:/\n3:cpu,cpuacct:/job\n", 64), 4);
+    assert_int_equal(cgroup_cores(root, "3:cpu:/\n", 64), 64);
     assert_int_equal(nftw(root, remove_entry, 4, FTW_DEPTH), 0);
 }
 
@@ -102,7 +114,7 @@ int main(void)
         cmocka_unit_test(nonsense_counts_as_unset),
         cmocka_unit_test(threads_follow_the_ranks_and_the_user),
         cmocka_unit_test(affinity_limits_the_cores),
-        cmocka_unit_test(every_control_group_above_limits_the_memory),
+        cmocka_unit_test(every_control_group_above_limits_memory_and_cores),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
