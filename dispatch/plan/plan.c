@@ -13,7 +13,7 @@ static const double worthwhile = 0.95;
 /* Candidates are timed until planning would pass this share of the call, at this cost for each node. */
 static const double planning_share = 0.007, node_seconds = 0.3e-6;
 static const double overhead_nodes = 24, most_nodes = 1 << 18;
-static const double near_best = 1.2, far_ahead = 0.15, promise_share = 0.02;
+static const double near_best = 1.2, hopeless = 1.4, far_ahead = 0.15, promise_share = 0.02;
 /* Copy threads disturb the CPU's BLAS beyond the core time that they take. */
 static const double staging_interference = 2;
 /* The BLAS's threads meet at barriers, so one that waits a time slice for a core holds them all up. */
@@ -118,32 +118,50 @@ static bool time_layout(const struct planner *planner, const struct call *call, 
     return candidate->estimate.seconds > 0;
 }
 
+/* The layouts timed so far for one number of GPUs, and the nodes that may still be spent on more. */
+struct contest {
+    int timed;
+    double best_seconds, allowance, most_nodes;
+};
+
+static bool is_worth_timing(const struct contest *contest, const struct call *call,
+                            const struct proposal *proposal)
+{
+    if (!contest->timed)
+        return true;
+    double nodes = overhead_nodes + 2 * tiling_task_count(call, &proposal->layout);
+    /* Where the formula has missed badly, the next layout may gain many times what timing it costs. */
+    double gain = contest->best_seconds - proposal->rough_seconds;
+    double credit = gain > far_ahead * contest->best_seconds
+                        ? lesser(promise_share * gain / node_seconds, contest->most_nodes)
+                        : 0;
+    return nodes <= greater(contest->allowance, credit) &&
+           proposal->rough_seconds <= hopeless * contest->best_seconds;
+}
+
+static void note_timed(struct contest *contest, double seconds, double nodes)
+{
+    /* However dear the first was, a few much cheaper ones are still timed. */
+    contest->allowance =
+        contest->timed ? contest->allowance - nodes : greater(contest->allowance - nodes, nodes / 2);
+    contest->best_seconds = contest->timed++ ? lesser(contest->best_seconds, seconds) : seconds;
+}
+
 static void try_gpu_count(struct planner *planner, int count, int rounds)
 {
     struct proposal proposals[MAX_PROPOSALS];
     int proposed =
         propose_layouts(planner->call, planner->machine, planner->budget, planner->gpus, count, proposals);
-    double allowance = proposed ? planning_share * proposals[0].rough_seconds / node_seconds / count : 0;
-    allowance = (allowance < most_nodes ? allowance : most_nodes) / rounds;
-    int timed = 0;
-    double best = 0;
-    for (int i = 0; i < proposed && timed <= MAX_CANDIDATES / rounds - 2; i++) {
+    double affordable = proposed ? planning_share * proposals[0].rough_seconds / node_seconds / count : 0;
+    struct contest contest = {.allowance = lesser(affordable, most_nodes) / rounds,
+                              .most_nodes = most_nodes / rounds};
+    for (int i = 0; i < proposed && contest.timed <= MAX_CANDIDATES / rounds - 2; i++) {
         struct candidate candidate = {.layout = proposals[i].layout};
-        double nodes = overhead_nodes + 2 * tiling_task_count(planner->call, &candidate.layout);
-        /* Where the formula has missed badly, the next layout may gain many times what timing it costs. */
-        double promise = timed ? 1 - proposals[i].rough_seconds / best : 0;
-        double credit = promise > far_ahead
-                            ? lesser(promise_share * promise * best / node_seconds, most_nodes / rounds)
-                            : 0;
-        if (timed && (nodes > greater(allowance, credit) || proposals[i].rough_seconds > 1.4 * best))
-            continue;
         struct graph graph;
-        if (!time_layout(planner, planner->call, &candidate, &graph))
+        if (!is_worth_timing(&contest, planner->call, &proposals[i]) ||
+            !time_layout(planner, planner->call, &candidate, &graph))
             continue;
-        /* However dear the first was, a few much cheaper ones are still timed. */
-        allowance = timed ? allowance - graph.node_count
-                          : greater(allowance - graph.node_count, graph.node_count / 2.0);
-        best = timed++ ? lesser(best, candidate.estimate.seconds) : candidate.estimate.seconds;
+        note_timed(&contest, candidate.estimate.seconds, graph.node_count);
         offer(planner, &candidate, &graph, planner->plan->gpu.layout.gpu_count < count ? worthwhile : 1);
     }
 }
