@@ -180,8 +180,8 @@ static void measure_gpu(struct bench *bench, struct engine *engine, int gpu)
 
 const struct suite lapack_suite = {
     .title = "LAPACK",
-    .routines = NAMES("s", "orgqr", "syevd") " " NAMES("d", "orgqr", "syevd") " " NAMES(
-        "c", "ungqr", "heevd") " " NAMES("z", "ungqr", "heevd"),
+    .routines = LAPACK_SETUP_SAMPLE " " NAMES("s", "orgqr", "syevd") " " NAMES(
+        "d", "orgqr", "syevd") " " NAMES("c", "ungqr", "heevd") " " NAMES("z", "ungqr", "heevd"),
     .cpu_seconds = 1.5,
     .gpu_seconds = 3,
     .measure_cpu = measure_cpu,
