@@ -123,6 +123,20 @@ static void the_device_is_lost_at_any_moment(int variant)
     REQUIRE(sweep(SIM_ANY, true, false) > 0);
 }
 
+/* Large slots, each filled and emptied by several threads. */
+static void a_copy_fails_among_large_pieces(int variant)
+{
+    static const struct scene large[] = {
+        {{FAMILY_GEMM, ELEMENT_D}, 1500, 1400, 1, {.threads = 16, .tile = 1100}, false},
+        {{FAMILY_SYRK, ELEMENT_D}, 1700, 1700, 1, {.threads = 16, .tile = 1100}, false}};
+    choose_scene(0);
+    scene = &large[variant];
+    for (uint64_t nth = 3; nth <= 15; nth += 6) {
+        fault = (struct sim_fault){SIM_COPY, nth, false, nth == 9};
+        REQUIRE(child_passed(child_start(suffer_fault, (int)nth)) && *faults_injected == 1);
+    }
+}
+
 static void failures_give_one_warning(int lasting)
 {
     choose_scene(0);
@@ -148,6 +162,7 @@ int main(int argc, char **argv)
         CASE(each_operation_of_a_call_fails, 2 * LENGTH(scenes), 0),
         CASE(each_step_of_the_start_fails, 2, 0),
         CASE(the_device_is_lost_at_any_moment, 3, 0),
+        CASE(a_copy_fails_among_large_pieces, 2, 0),
         CASE(failures_give_one_warning, 2, 0),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
