@@ -213,7 +213,9 @@ static bool start_opener(const char *name, void (*body)(void *))
 
 void engine_start(const struct engine_options *options)
 {
-    if (state != ENGINE_COLD || loader_list_is_stuck())
+    if (state != ENGINE_COLD)
+        return;
+    if (loader_list_is_stuck() && (!options->patient || loader_is_blocked(LOADER_PATIENCE_SECONDS)))
         return;
     /* Before the state changes, so that no child is left waiting for a thread that it does not have. */
     guard_forks();

@@ -38,6 +38,7 @@ struct engine_options {
     int local_rank, local_ranks;
     int threads;
     bool bound;    /* an OpenMP runtime has tied the program's threads to a core each */
+    bool patient;  /* waits for a thread that is in the dynamic loader */
     bool open_all; /* otherwise only the first GPU, until engine_open asks for more */
 };
 

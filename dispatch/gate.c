@@ -85,7 +85,7 @@ struct placement gate_locate(const void *memory)
     return gate_watching ? locate_allocation(memory) : (struct placement){MEMORY_PAGEABLE, 0};
 }
 
-static bool opens_every_gpu(const struct settings *settings)
+static bool waits_for_gpus(const struct settings *settings)
 {
     return settings->offload == OFFLOAD_ALWAYS || settings->reproducible;
 }
@@ -102,7 +102,8 @@ void gate_start(void)
                                      .local_ranks = share.local_ranks,
                                      .threads = share.copy_threads,
                                      .bound = share.bound,
-                                     .open_all = opens_every_gpu(settings)};
+                                     .patient = waits_for_gpus(settings),
+                                     .open_all = waits_for_gpus(settings)};
     for (int i = 0; i < options.card_count; i++)
         options.cards[i] = settings->devices.cards[i];
     log_message(LOG_LEVEL_DEBUG, "starting the GPU");
@@ -184,7 +185,7 @@ const struct machine *gate_machine(const char **reason)
 unsigned gate_open_gpus(void)
 {
     const struct engine *engine = engine_state() == ENGINE_READY ? engine_await() : NULL;
-    return engine ? engine->open_gpus : opens_every_gpu(gate_settings()) ? ~0U : 1;
+    return engine ? engine->open_gpus : waits_for_gpus(gate_settings()) ? ~0U : 1;
 }
 
 static void earn(double seconds)

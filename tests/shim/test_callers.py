@@ -40,7 +40,8 @@ class Callers(unittest.TestCase):
 
     def test_fork_at_any_moment(self):
         for _ in range(1 if ON_GPU else 5):
-            self.assertEqual(scenario("fork-at-any-moment").routes("dgemm"), (20, 0))
+            run = scenario("fork-at-any-moment")
+            self.assertEqual(run.routes("dgemm"), (20, 0), (run.report, run.stderr))
 
     def test_many_threads(self):
         self.expect(scenario("many-threads"), (500, 0))

@@ -91,6 +91,9 @@ class Scopes(LoaderTest):
             steps = f"open narrow open wide hold {fork} multiply mark use 0 multiply mark"
             self.expect_as_without_shim(steps, "wide narrow", (0, 2))
 
+    def test_forced_offload_waits_for_a_thread_that_holds_the_list_briefly(self):
+        self.expect(host("open narrow visit multiply"), routes=(1, 0))
+
 
 class Providers(LoaderTest):
     def test_weak_reference_is_computed(self):
