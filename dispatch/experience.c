@@ -33,6 +33,12 @@ bool experience_convinces(struct run_time run)
     return !run.offloaded && run.seconds >= convincing_seconds;
 }
 
+bool experience_doubts_cpu(unsigned runs)
+{
+    unsigned pair = runs & ~1U;
+    return __builtin_popcount(pair) == 1 && __builtin_ctz(pair) % 2 == 0;
+}
+
 void experience_add(struct experience *experience, struct run_time run, double predicted)
 {
     struct record *record = run.offloaded ? &experience->gpu : &experience->cpu;

@@ -41,5 +41,9 @@ struct expectation experience_expect(const struct experience *experience, double
 /* Moves a time, or a ratio of times, towards what the run has shown. */
 double experience_blend(double known, double observed, struct run_time run);
 
+/* For records that hold no trials of their own: whether to set a slow CPU's record aside after so many runs.
+ * True for two runs in a row, ever more rarely. */
+bool experience_doubts_cpu(unsigned runs);
+
 /* Whether the run alone outweighs a prediction. */
 bool experience_convinces(struct run_time run);

@@ -7,6 +7,6 @@
 
 void history_add(const struct sparse_kernel *product, enum route route, double seconds);
 
-/* The shortest time seen on this route, or `predicted` until it has been taken twice: a first run pays
- * for starting threads and loading kernels. */
+/* What the route has taken, or `predicted` until it has been taken twice: a first run pays for starting
+ * threads and loading kernels. Now and then a slow CPU is given the benefit of the doubt. */
 double history_seconds(const struct sparse_kernel *product, enum route route, double predicted);

@@ -116,6 +116,19 @@ static void a_slow_library_is_believed_until_one_call_is_quick(void **state)
     assert_true(slowness_expect(&problem, 0.6) == 0.3);
 }
 
+static void a_slow_library_is_doubted_soon_and_then_rarely(void **state)
+{
+    (void)state;
+    struct problem problem = {.routine = LAPACK_GEQRF, .element = ELEMENT_S};
+    slowness_observe(&problem, 0.002, 0.05);
+    int doubts = 0;
+    for (int call = 1; call <= 1000; call++) {
+        doubts += slowness_expect(&problem, 0.002) == 0.002;
+        assert_true(call != 5 || doubts == 2);
+    }
+    assert_int_equal(doubts, 8);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -124,6 +137,7 @@ int main(void)
         cmocka_unit_test(one_right_side_does_not_pay_for_uploading_the_factors),
         cmocka_unit_test(a_measurement_corrects_every_precision),
         cmocka_unit_test(a_slow_library_is_believed_until_one_call_is_quick),
+        cmocka_unit_test(a_slow_library_is_doubted_soon_and_then_rarely),
     };
     return cmocka_run_group_tests(tests, describe_server, NULL);
 }

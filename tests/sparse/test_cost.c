@@ -47,9 +47,25 @@ static void test_history(void)
     history_add(&product, ROUTE_GPU, 8);
     assert(history_seconds(&product, ROUTE_GPU, 1) == 1);
     history_add(&product, ROUTE_GPU, 2);
-    history_add(&product, ROUTE_GPU, 4);
     assert(history_seconds(&product, ROUTE_GPU, 1) == 2);
+    for (int run = 0; run < 10; run++)
+        history_add(&product, ROUTE_GPU, 4);
+    assert(history_seconds(&product, ROUTE_GPU, 1) > 3.5);
     assert(history_seconds(&product, ROUTE_CPU, 1) == 1 && history_seconds(&other, ROUTE_GPU, 1) == 1);
+}
+
+static void test_two_disturbed_runs_do_not_decide_for_good(void)
+{
+    struct sparse_kernel product = product_of(200, 32);
+    const double predicted_cpu = 1.5, predicted_gpu = 8;
+    int offloads = 0;
+    for (int run = 0; run < 100; run++) {
+        bool offload = history_seconds(&product, ROUTE_GPU, predicted_gpu) <
+                       history_seconds(&product, ROUTE_CPU, predicted_cpu);
+        history_add(&product, offload ? ROUTE_GPU : ROUTE_CPU, offload ? 20 : run < 2 ? 30 : 2.5);
+        offloads += offload;
+    }
+    assert(offloads == 2);
 }
 
 /* One-based, with two rows of which the second is empty. */
@@ -74,6 +90,7 @@ int main(void)
     assert(!gpu_wins(200, 4));  /* the matrix's upload outweighs the product */
     assert(!gpu_wins(3, 1024)); /* and here the dense operands' does */
     test_history();
+    test_two_disturbed_runs_do_not_decide_for_good();
     for (int position = 0; position < 300; position += 299) {
         assert(accepts(1, 301, position, 300));
         assert(!accepts(1, 301, position, 301) && !accepts(1, 301, position, 0) &&
