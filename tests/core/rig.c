@@ -87,6 +87,13 @@ void solve_shape(struct rng *rng, struct call shape, enum route route)
     problem_free(&problem);
 }
 
+void adopt_operands(const struct problem *problem, enum memory_kind kind)
+{
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
+        simulator()->adopt(problem->call.operands[operand].data, problem->bytes[operand],
+                           (struct placement){kind, 0});
+}
+
 char *map_pages(size_t bytes)
 {
     char *pages =

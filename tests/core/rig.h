@@ -32,6 +32,9 @@ void solve(const struct problem *problem, enum route route);
 /* The same for a new problem of this shape. */
 void solve_shape(struct rng *rng, struct call shape, enum route route);
 
+/* Makes the problem's operands count as the program's own memory of this kind, on the simulated device. */
+void adopt_operands(const struct problem *problem, enum memory_kind kind);
+
 /* Zeroed pages that nothing else shares, and that cost nothing until they are touched. */
 char *map_pages(size_t bytes);
 

@@ -38,9 +38,8 @@ static struct problem create_problem(struct rng *rng)
     if (!family_is_in_place(shape.family))
         shape.beta = (struct scalar){2, 0};
     struct problem problem = problem_create(rng, shape);
-    for (enum operand operand = 0; scene->pinned && operand < OPERAND_COUNT; operand++)
-        simulator()->adopt(problem.call.operands[operand].data, problem.bytes[operand],
-                           (struct placement){MEMORY_PINNED, 0});
+    if (scene->pinned)
+        adopt_operands(&problem, MEMORY_PINNED);
     return problem;
 }
 

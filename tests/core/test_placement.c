@@ -186,9 +186,7 @@ static struct problem adopted_problem(struct rng *rng, enum element element, enu
     shape.alpha = (struct scalar){1, 0};
     shape.beta = (struct scalar){0};
     struct problem problem = problem_create(rng, shape);
-    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
-        simulator()->adopt(problem.call.operands[operand].data, problem.bytes[operand],
-                           (struct placement){kind, 0});
+    adopt_operands(&problem, kind);
     gate_watch_allocations(simulator()->locate);
     return problem;
 }

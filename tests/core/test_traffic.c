@@ -86,9 +86,7 @@ static void pinned_operands_get_a_layout_of_their_own(int variant)
     elsewhere.operands[OPERAND_C].data = map_pages(problem.bytes[OPERAND_C]);
     REQUIRE(run_call(&elsewhere) == ROUTE_GPU);
     uint64_t pageable_kernels = simulator()->counters().kernels[0];
-    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
-        simulator()->adopt(problem.call.operands[operand].data, problem.bytes[operand],
-                           (struct placement){MEMORY_PINNED, 0});
+    adopt_operands(&problem, MEMORY_PINNED);
     simulator()->reset_counters();
     solve(&problem, ROUTE_GPU);
     REQUIRE_THAT(simulator()->counters().kernels[0], !=, pageable_kernels);

@@ -28,11 +28,15 @@ def write_input(folder: Path, order: int, block: int, ranks: int) -> None:
         (folder / name).write_text("\n".join(lines) + "\n")
 
 
+def placement(ranks: int) -> list[str]:
+    """Open MPI's options for unbound ranks on this machine."""
+    return ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np", str(ranks)]
+
+
 def command(program: Path, ranks: int) -> list[str]:
     """For Open MPI, with the cores dealt evenly to the ranks."""
     threads = max(len(os.sched_getaffinity(0)) // ranks, 1)
-    placement = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-    return ["mpirun", *placement, "-np", str(ranks), "-x", f"OMP_NUM_THREADS={threads}", str(program)]
+    return ["mpirun", *placement(ranks), "-x", f"OMP_NUM_THREADS={threads}", str(program)]
 
 
 def solve_seconds(folder: Path, printed: str) -> float | None:

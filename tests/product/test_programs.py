@@ -87,7 +87,7 @@ def dace(folder):
 
 def hpl_on_two_ranks(folder):
     hpl.write_input(folder, order=256, block=64, ranks=2)
-    launch = [need("mpirun"), "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "-np", "2"]
+    launch = [need("mpirun"), *hpl.placement(2)]
     local_only = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,vader", "OMPI_MCA_mpi_yield_when_idle": 1}
     run = harness.run(
         [*launch, ULMS, "run", need("hpcc")],
