@@ -40,7 +40,7 @@ TEST(a_clear_winner_is_never_left)
 TEST(a_slow_blas_sends_smaller_calls_to_the_gpu)
 {
     assert_int_equal(offloads(__func__, 150, 1, 5e-3, 0.2e-3), 0);
-    assert_in_range(offloads(__func__, 150, 100, 5e-3, 0.2e-3), 90, 100);
+    assert_in_range(offloads(__func__, 150, 100, 5e-3, 0.2e-3), 94, 100);
     /* A similar shape profits at once, and another library does not. */
     assert_int_equal(offloads(__func__, 160, 1, 6e-3, 0.2e-3), 1);
     assert_int_equal(offloads("another", 160, 1, 30e-6, 0.2e-3), 0);
