@@ -256,8 +256,7 @@ bool gate_run(const struct bid *bid, void (*job)(struct engine *, void *), void 
     int failures_before = failures;
     queued_nanoseconds += nanoseconds(bid->gpu_seconds);
     struct pace pace = {bid->gpu_seconds, bid->must_offload, 0};
-    const struct settings *settings = gate_settings();
-    if (!bid->must_offload && settings->offload == OFFLOAD_AUTO && !settings->reproducible)
+    if (!bid->must_offload && !waits_for_gpus(gate_settings()))
         pace.patience =
             lesser(greater(bid->cpu_seconds - bid->gpu_seconds, 1e-4) / 2, LOADER_PATIENCE_SECONDS);
     bool ran = engine_run_paced(job, meanwhile, context, pace);
