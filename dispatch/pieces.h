@@ -1,4 +1,4 @@
-/* How a transfer is cut into the pieces that copy threads take one at a time. */
+/* How a transfer is cut into the pieces that each pass through one staging slot. */
 #pragma once
 
 #include "devmem/call.h"
