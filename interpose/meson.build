@@ -1,6 +1,5 @@
-interpose_sources += files('arguments.c', 'binding.c', 'loader.c', 'objects.c', 'provider.c', 'search.c',
-                           'spelling.c', 'width.c', 'entry_@0@.S'.format(host_machine.cpu_family()))
-
+subdir('entry')
+subdir('resolve')
 subdir('blas')
 subdir('lapack')
 subdir('sparse')

@@ -1,8 +1,10 @@
-microbench_sources = files('bench.c', 'calibration.c', 'level3.c', 'level3_cpu.c', 'level3_gpu.c', 'links.c',
-                           'power.c', 'staged.c', 'start.c', 'sweep.c', 'trials.c')
+microbench_sources = []
 # Further suites: each NAME here is a `const struct suite NAME_suite`.
 microbench_suites = []
 
+subdir('timing')
+subdir('links')
+subdir('level3')
 subdir('lapack')
 subdir('sparse')
 

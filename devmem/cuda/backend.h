@@ -1,7 +1,7 @@
 /* What the parts of the CUDA back end share. Its runtime is linked statically and is private to it. */
 #pragma once
 
-#include "devmem/device.h"
+#include "devmem/backend/device.h"
 
 #include <cublas_v2.h>
 #include <cuda_runtime_api.h>

@@ -1,6 +1,6 @@
 /* Level-3 kernels through cuBLAS's 64-bit interface. */
 #include "devmem/cuda/backend.h"
-#include "devmem/scalar.h"
+#include "devmem/types/scalar.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

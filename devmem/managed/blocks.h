@@ -2,7 +2,7 @@
  * Not thread-safe: one lock covers the blocks and every prefetcher that shares them. */
 #pragma once
 
-#include "devmem/device.h"
+#include "devmem/backend/device.h"
 #include "devmem/managed/range_map.h"
 
 struct prefetcher;

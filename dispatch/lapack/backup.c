@@ -1,7 +1,7 @@
 #include "dispatch/lapack/backup.h"
 
-#include "devmem/threads.h"
-#include "dispatch/model/memory.h"
+#include "devmem/process/threads.h"
+#include "perfdb/host/memory.h"
 
 #include <errno.h>
 #include <sys/mman.h>

@@ -2,8 +2,8 @@
  * through costs nothing but time. It is made while the GPU computes. For use in engine jobs. */
 #pragma once
 
+#include "dispatch/execute/move.h"
 #include "dispatch/lapack/recipe.h"
-#include "dispatch/move.h"
 
 struct backup {
     struct engine *engine;

@@ -1,7 +1,7 @@
 #include "dispatch/lapack/cost.h"
 
-#include "dispatch/move.h"
-#include "perfdb/arithmetic.h"
+#include "dispatch/execute/move.h"
+#include "perfdb/model/arithmetic.h"
 
 /* What a factorization costs beyond its operations. A CPU is held up by work that grows with the elements,
  * such as panels, and by the share of the operations that further threads do not speed up; a GPU by a chain

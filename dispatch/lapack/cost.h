@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dispatch/lapack/recipe.h"
-#include "perfdb/measured.h"
+#include "perfdb/model/measured.h"
 
 /* What calibration records for loading the solvers and running the first one. */
 #define LAPACK_SETUP_SAMPLE "lapack_setup"

@@ -1,13 +1,13 @@
 #include "dispatch/lapack/lapack.h"
 
-#include "devmem/threads.h"
-#include "dispatch/caller_state.h"
-#include "dispatch/gate.h"
+#include "devmem/process/threads.h"
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/run.h"
 #include "dispatch/lapack/slowness.h"
-#include "dispatch/settings/log.h"
-#include "dispatch/settings/report.h"
+#include "dispatch/report/log.h"
+#include "dispatch/report/report.h"
+#include "dispatch/route/caller_state.h"
+#include "dispatch/route/gate.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* One valid LAPACK call. */
 #pragma once
 
-#include "devmem/call.h"
+#include "devmem/types/call.h"
 
 /* Named after the real routines. */
 enum lapack_routine {

@@ -2,8 +2,8 @@
  * by the cost model and run. */
 #pragma once
 
-#include "devmem/block.h"
-#include "devmem/lapack/solver.h"
+#include "devmem/backend/solver.h"
+#include "devmem/copy/block.h"
 #include "dispatch/lapack/problem.h"
 
 enum { MAX_INPUTS = 3, MAX_OUTPUTS = 3, MAX_STEPS = 4 };

@@ -1,9 +1,9 @@
 #include "dispatch/lapack/run.h"
 
-#include "devmem/threads.h"
+#include "devmem/process/threads.h"
+#include "dispatch/execute/trace.h"
 #include "dispatch/lapack/backup.h"
-#include "dispatch/settings/log.h"
-#include "dispatch/trace.h"
+#include "dispatch/report/log.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Solves one problem on one GPU, or leaves it as it was. For use in engine jobs. */
 #pragma once
 
+#include "dispatch/execute/move.h"
 #include "dispatch/lapack/problem.h"
-#include "dispatch/move.h"
 
 struct lapack_run {
     const struct problem *problem; /* not empty */

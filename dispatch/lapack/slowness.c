@@ -1,7 +1,7 @@
 #include "dispatch/lapack/slowness.h"
 
-#include "dispatch/experience.h"
-#include "perfdb/arithmetic.h"
+#include "dispatch/route/experience.h"
+#include "perfdb/model/arithmetic.h"
 
 #include <stdatomic.h>
 

@@ -1,2 +1,1 @@
-core_sources += files('config_file.c', 'json.c', 'log.c', 'output.c', 'reading.c', 'report.c',
-                      'report_file.c', 'run_name.c', 'settings.c', 'table.c', 'tally.c', 'tally_text.c')
+core_sources += files('config_file.c', 'reading.c', 'settings.c', 'table.c')

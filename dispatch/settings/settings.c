@@ -1,6 +1,6 @@
 #include "dispatch/settings/settings.h"
 
-#include "dispatch/settings/log.h"
+#include "dispatch/report/log.h"
 #include "dispatch/settings/reading.h"
 
 #include <errno.h>

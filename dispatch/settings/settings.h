@@ -1,7 +1,7 @@
 /* The user's settings, as values. */
 #pragma once
 
-#include "devmem/device.h"
+#include "devmem/backend/device.h"
 
 enum log_level { LOG_LEVEL_ERROR, LOG_LEVEL_WARN, LOG_LEVEL_INFO, LOG_LEVEL_DEBUG };
 enum offload_mode { OFFLOAD_AUTO, OFFLOAD_ALWAYS, OFFLOAD_NEVER };

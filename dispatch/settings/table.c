@@ -1,7 +1,7 @@
 #include "dispatch/settings/table.h"
 
-#include "devmem/call.h"
-#include "perfdb/number.h"
+#include "devmem/types/call.h"
+#include "perfdb/profile/number.h"
 
 #include <string.h>
 

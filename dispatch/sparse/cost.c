@@ -1,8 +1,8 @@
 #include "dispatch/sparse/cost.h"
 
-#include "dispatch/move.h"
+#include "dispatch/execute/move.h"
 #include "dispatch/sparse/sparse.h"
-#include "perfdb/arithmetic.h"
+#include "perfdb/model/arithmetic.h"
 
 #include <stdio.h>
 

@@ -1,8 +1,8 @@
 /* Predicted times of sparse products. Pure. */
 #pragma once
 
-#include "devmem/sparse/table.h"
-#include "perfdb/measured.h"
+#include "devmem/backend/sparse.h"
+#include "perfdb/model/measured.h"
 
 /* What calibration records for loading the sparse library and running its first kernel. */
 #define SPARSE_SETUP_SAMPLE "sparse_setup"

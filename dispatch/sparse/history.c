@@ -1,7 +1,7 @@
 #include "dispatch/sparse/history.h"
 
-#include "dispatch/experience.h"
-#include "perfdb/arithmetic.h"
+#include "dispatch/route/experience.h"
+#include "perfdb/model/arithmetic.h"
 
 #include <stdatomic.h>
 

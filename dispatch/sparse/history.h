@@ -2,8 +2,8 @@
  * does not look at, and programs repeat their products. Safe from any thread and after fork. */
 #pragma once
 
-#include "devmem/sparse/table.h"
-#include "dispatch/settings/report.h"
+#include "devmem/backend/sparse.h"
+#include "dispatch/report/report.h"
 
 void history_add(const struct sparse_kernel *product, enum route route, double seconds);
 

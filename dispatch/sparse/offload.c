@@ -1,9 +1,9 @@
 #include "dispatch/sparse/offload.h"
 
-#include "devmem/threads.h"
-#include "dispatch/gate.h"
-#include "dispatch/model/memory.h"
-#include "dispatch/trace.h"
+#include "devmem/process/threads.h"
+#include "dispatch/execute/trace.h"
+#include "dispatch/route/gate.h"
+#include "perfdb/host/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Runs an SpMM on one GPU. The sparse matrix stays there while panels of dense columns pass through. */
 #pragma once
 
-#include "devmem/sparse/table.h"
-#include "dispatch/move.h"
+#include "devmem/backend/sparse.h"
+#include "dispatch/execute/move.h"
 
 enum { SPARSE_GPU = 0 };
 

@@ -1,9 +1,9 @@
 #include "dispatch/sparse/sparse.h"
 
-#include "devmem/threads.h"
-#include "dispatch/caller_state.h"
-#include "dispatch/gate.h"
-#include "dispatch/settings/log.h"
+#include "devmem/process/threads.h"
+#include "dispatch/report/log.h"
+#include "dispatch/route/caller_state.h"
+#include "dispatch/route/gate.h"
 #include "dispatch/sparse/cost.h"
 #include "dispatch/sparse/history.h"
 #include "dispatch/sparse/offload.h"

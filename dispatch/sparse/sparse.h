@@ -1,7 +1,7 @@
 /* Where a product of a sparse and a dense matrix enters from the shim. */
 #pragma once
 
-#include "devmem/sparse/table.h"
+#include "devmem/backend/sparse.h"
 
 /* For the size test: what a multiplication costs the CPU here, in those of gemm. */
 enum { SPARSE_WEIGHT = 8 };

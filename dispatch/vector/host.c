@@ -1,7 +1,7 @@
 #include "dispatch/vector/host.h"
 
-#include "devmem/scalar.h"
-#include "perfdb/arithmetic.h"
+#include "devmem/types/scalar.h"
+#include "perfdb/model/arithmetic.h"
 
 #include <float.h>
 

@@ -1,7 +1,7 @@
 #include "dispatch/vector/job.h"
 
-#include "devmem/scalar.h"
-#include "dispatch/gate.h"
+#include "devmem/types/scalar.h"
+#include "dispatch/route/gate.h"
 #include "dispatch/vector/host.h"
 
 #include <stdio.h>

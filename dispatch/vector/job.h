@@ -1,8 +1,8 @@
 /* Runs a vector call where its resident operands are, and brings the others to them. */
 #pragma once
 
-#include "devmem/vector/table.h"
-#include "dispatch/move.h"
+#include "devmem/backend/vector.h"
+#include "dispatch/execute/move.h"
 
 enum { VECTOR_A, VECTOR_X, VECTOR_Y, VECTOR_OPERAND_COUNT };
 

@@ -1,11 +1,11 @@
 #include "dispatch/vector/vector.h"
 
-#include "devmem/loader_locks.h"
-#include "devmem/threads.h"
-#include "dispatch/caller_state.h"
-#include "dispatch/gate.h"
-#include "dispatch/settings/log.h"
-#include "dispatch/settings/report.h"
+#include "devmem/process/loader_locks.h"
+#include "devmem/process/threads.h"
+#include "dispatch/report/log.h"
+#include "dispatch/report/report.h"
+#include "dispatch/route/caller_state.h"
+#include "dispatch/route/gate.h"
 #include "dispatch/vector/job.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Where gemv, axpy, dot, scal, nrm2 and copy enter from the shim. */
 #pragma once
 
-#include "devmem/vector/table.h"
+#include "devmem/backend/vector.h"
 
 /* Computes and reports a valid, non-empty call that has an operand in device or managed memory. False if it
  * is for the real routine instead, and then nothing was written. Ends the program with a message if device

@@ -1,6 +1,6 @@
 /* The routines of levels 1 and 2 that always go to the caller's own library. xerbla is not exported:
  * programs define their own. */
-#include "interpose/entry.h"
+#include "interpose/entry/entry.h"
 
 #define FORTRAN(name) EXPORT_FORWARDED(SPELLING_FORTRAN, , _, name)
 #define CBLAS(name) EXPORT_FORWARDED(SPELLING_CBLAS, cblas_, , name)

@@ -1,7 +1,7 @@
 /* Hands a level-3 call to the dispatcher, with the way back to the caller's own library. */
-#include "dispatch/level3.h"
+#include "dispatch/level3/level3.h"
 #include "interpose/blas/level3.h"
-#include "interpose/entry.h"
+#include "interpose/entry/entry.h"
 
 struct callers_blas {
     struct cpu_blas cpu;

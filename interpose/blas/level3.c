@@ -1,8 +1,8 @@
 /* The level-3 symbols and their size tests. */
 #include "interpose/blas/level3.h"
 
-#include "dispatch/gate.h"
-#include "interpose/entry.h"
+#include "dispatch/route/gate.h"
+#include "interpose/entry/entry.h"
 
 #define INLINE static inline __attribute__((always_inline))
 

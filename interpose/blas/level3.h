@@ -1,8 +1,8 @@
 /* The level-3 routines' argument lists, and translation between them and struct call. */
 #pragma once
 
-#include "devmem/call.h"
-#include "interpose/arguments.h"
+#include "devmem/types/call.h"
+#include "interpose/entry/arguments.h"
 
 /* Which routine a symbol stands for. */
 struct level3_routine {

@@ -1,4 +1,4 @@
-#include "devmem/scalar.h"
+#include "devmem/types/scalar.h"
 #include "interpose/blas/level3.h"
 
 /* The argument lists, a letter for each parameter:

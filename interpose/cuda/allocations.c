@@ -1,8 +1,8 @@
 #include "interpose/cuda/allocations.h"
 
 #include "devmem/managed/range_map.h"
-#include "dispatch/caller_state.h"
-#include "dispatch/gate.h"
+#include "dispatch/route/caller_state.h"
+#include "dispatch/route/gate.h"
 #include "interpose/cuda/counters.h"
 #include "interpose/cuda/driver.h"
 #include "interpose/cuda/unified.h"

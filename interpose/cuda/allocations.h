@@ -1,7 +1,7 @@
 /* The memory that the program has from CUDA. */
 #pragma once
 
-#include "devmem/device.h"
+#include "devmem/backend/device.h"
 
 enum origin {
     ORIGIN_DEVICE,    /* cudaMalloc: what ULMS_MANAGED converts, or observes */

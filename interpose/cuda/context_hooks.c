@@ -1,5 +1,5 @@
 /* The calls that end a context or a module, and with it what we know about its handles. */
-#include "devmem/engine.h"
+#include "devmem/engine/engine.h"
 #include "interpose/cuda/allocations.h"
 #include "interpose/cuda/hooks.h"
 #include "interpose/cuda/parameters.h"

@@ -1,7 +1,7 @@
 /* How often the program made each kind of CUDA call, on each card. */
 #pragma once
 
-#include "devmem/device.h"
+#include "devmem/backend/device.h"
 
 #define COUNTERS(X) \
     X(DEVICE, device_allocations) \

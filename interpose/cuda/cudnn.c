@@ -1,7 +1,7 @@
 /* cuDNN's convolutions describe their tensors, so the launches inside them have known extents. */
 #include "dispatch/settings/settings.h"
 #include "interpose/cuda/framework.h"
-#include "interpose/entry.h"
+#include "interpose/entry/entry.h"
 
 enum { TENSORS = 3, WORKSPACE_WORD = 8, WORKSPACE_BYTES_WORD = 9 };
 

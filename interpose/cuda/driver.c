@@ -1,6 +1,6 @@
 #include "interpose/cuda/driver.h"
 
-#include "dispatch/settings/log.h"
+#include "dispatch/report/log.h"
 #include "interpose/cuda/dlsym.h"
 
 #include <dlfcn.h>

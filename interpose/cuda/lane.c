@@ -1,6 +1,6 @@
 #include "interpose/cuda/lane.h"
 
-#include "dispatch/settings/log.h"
+#include "dispatch/report/log.h"
 #include "interpose/cuda/allocations.h"
 #include "interpose/cuda/driver.h"
 

@@ -1,6 +1,6 @@
 /* Allocations and frees. */
-#include "devmem/engine.h"
-#include "dispatch/settings/log.h"
+#include "devmem/engine/engine.h"
+#include "dispatch/report/log.h"
 #include "interpose/cuda/allocations.h"
 #include "interpose/cuda/counters.h"
 #include "interpose/cuda/hooks.h"

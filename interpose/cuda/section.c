@@ -1,6 +1,6 @@
 #include "interpose/cuda/section.h"
 
-#include "dispatch/settings/report.h"
+#include "dispatch/report/report.h"
 #include "interpose/cuda/allocations.h"
 #include "interpose/cuda/counters.h"
 #include "interpose/cuda/driver.h"

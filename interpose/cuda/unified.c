@@ -1,6 +1,6 @@
 #include "interpose/cuda/unified.h"
 
-#include "dispatch/settings/log.h"
+#include "dispatch/report/log.h"
 #include "interpose/cuda/counters.h"
 #include "interpose/cuda/driver.h"
 #include "interpose/cuda/framework.h"

@@ -1,7 +1,7 @@
 /* For each hooked entry: the wrapper that look-ups hand out, and an exported symbol for programs that
  * are linked with the driver. */
-#include "devmem/threads.h"
-#include "dispatch/settings/log.h"
+#include "devmem/process/threads.h"
+#include "dispatch/report/log.h"
 #include "interpose/cuda/counters.h"
 #include "interpose/cuda/dlsym.h"
 #include "interpose/cuda/hooks.h"

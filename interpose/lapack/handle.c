@@ -1,6 +1,6 @@
 /* Hands a LAPACK call to the dispatcher, and fills in what the real routine would have besides the result. */
 #include "dispatch/lapack/lapack.h"
-#include "interpose/entry.h"
+#include "interpose/entry/entry.h"
 #include "interpose/lapack/signature.h"
 
 /* The matrix of the call that the real routine is working on. A driver passes it on to other routines of

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dispatch/lapack/problem.h"
-#include "interpose/arguments.h"
+#include "interpose/entry/arguments.h"
 
 /* Where a real routine's arguments are, counted from 1 as LAPACK's documentation does; 0 for those that it
  * lacks. A matrix is followed by its leading dimension, and `work` by its length. */

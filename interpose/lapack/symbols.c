@@ -1,6 +1,6 @@
 /* The LAPACK symbols and their size test. */
-#include "dispatch/gate.h"
-#include "interpose/entry.h"
+#include "dispatch/route/gate.h"
+#include "interpose/entry/entry.h"
 #include "interpose/lapack/signature.h"
 
 /* Like a level-3 call's m * n * k. A negative dimension may count as either: invalid calls reach the real

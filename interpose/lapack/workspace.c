@@ -1,6 +1,6 @@
 /* A GPU needs none of the caller's workspace, but a call with too little of it is still invalid. */
 #include "interpose/lapack/signature.h"
-#include "perfdb/arithmetic.h"
+#include "perfdb/model/arithmetic.h"
 
 /* In floating point, where no legal dimension overflows. */
 struct lengths {

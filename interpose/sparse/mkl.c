@@ -1,9 +1,9 @@
 /* mkl_sparse_?_mm. We keep nothing about handles and ask MKL for the arrays at every product: after
  * mkl_sparse_optimize it works on a private copy, which alone receives later updates. */
-#include "devmem/scalar.h"
-#include "dispatch/gate.h"
+#include "devmem/types/scalar.h"
+#include "dispatch/route/gate.h"
 #include "dispatch/sparse/sparse.h"
-#include "interpose/entry.h"
+#include "interpose/entry/entry.h"
 
 /* Where the System V convention puts the arguments. The descriptor is three ints, of which we need the
  * first; alpha and beta are in floating-point registers. */

@@ -1,8 +1,8 @@
 /* gemv, axpy, dot, scal, nrm2 and copy. They are plain jumps until the program gets memory from CUDA. */
-#include "devmem/scalar.h"
+#include "devmem/types/scalar.h"
 #include "dispatch/vector/vector.h"
 #include "interpose/blas/level3.h"
-#include "interpose/entry.h"
+#include "interpose/entry/entry.h"
 
 enum { CBLAS_NO_TRANS = 111 };
 

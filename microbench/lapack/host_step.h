@@ -1,7 +1,7 @@
 /* A solver's step on host memory, by a LAPACK with 32-bit integers. */
 #pragma once
 
-#include "devmem/lapack/solver.h"
+#include "devmem/backend/solver.h"
 
 struct host_symbol {
     char text[16];

@@ -1,9 +1,9 @@
 /* Times each factorization on square matrices: the CPU's LAPACK, and the GPU's steps on resident data. */
-#include "devmem/threads.h"
+#include "devmem/process/threads.h"
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/run.h"
-#include "microbench/bench.h"
 #include "microbench/lapack/host_step.h"
+#include "microbench/timing/bench.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "microbench/sparse/problem.h"
 
-#include "devmem/scalar.h"
-#include "dispatch/gate.h"
+#include "devmem/types/scalar.h"
+#include "dispatch/route/gate.h"
 #include "dispatch/sparse/offload.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Random sparse problems on a GPU, and checks of their results. For use in engine jobs. */
 #pragma once
 
-#include "devmem/sparse/table.h"
-#include "microbench/bench.h"
+#include "devmem/backend/sparse.h"
+#include "microbench/timing/bench.h"
 
 struct sparse_problem {
     struct engine *engine;

@@ -1,5 +1,5 @@
 /* Measures SpMM, SDDMM and one step of sparse attention on resident data. */
-#include "devmem/threads.h"
+#include "devmem/process/threads.h"
 #include "dispatch/sparse/cost.h"
 #include "microbench/sparse/problem.h"
 

@@ -1,6 +1,6 @@
 #include "tests/core/rig.h"
 
-#include "dispatch/level3.h"
+#include "dispatch/level3/level3.h"
 #include "tests/support/reference.h"
 
 #include <pthread.h>

@@ -1,7 +1,7 @@
 /* Sends calls through dispatch_level3, with the reference as the program's BLAS. */
 #pragma once
 
-#include "dispatch/settings/report.h"
+#include "dispatch/report/report.h"
 #include "tests/core/cases.h"
 #include "tests/support/problem.h"
 #include "tests/support/simulator.h"

@@ -1,6 +1,6 @@
 /* Calls that the CPU and the devices share. The machine's model is bent so that small calls qualify. */
-#include "dispatch/gate.h"
-#include "dispatch/head_start.h"
+#include "dispatch/level3/head_start.h"
+#include "dispatch/route/gate.h"
 #include "tests/core/rig.h"
 #include "tests/support/reference.h"
 

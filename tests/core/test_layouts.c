@@ -1,10 +1,10 @@
 /* Small calls on layouts drawn at random. The planner chooses oblong tiles, corners, grids and partial
  * sums only for calls far too large to check. */
-#include "dispatch/choice.h"
-#include "dispatch/gate.h"
-#include "dispatch/offload.h"
-#include "dispatch/plan/schedule.h"
-#include "dispatch/plan/tiling.h"
+#include "dispatch/level3/choice.h"
+#include "dispatch/level3/offload.h"
+#include "dispatch/level3/plan/schedule.h"
+#include "dispatch/level3/plan/tiling.h"
+#include "dispatch/route/gate.h"
 #include "tests/core/rig.h"
 #include "tests/support/reference.h"
 

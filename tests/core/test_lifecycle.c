@@ -1,7 +1,7 @@
 /* When the GPU starts, and how it lives with forks, exit and the caller's own state. */
-#include "dispatch/gate.h"
-#include "dispatch/level3.h"
-#include "dispatch/plan/plan.h"
+#include "dispatch/level3/level3.h"
+#include "dispatch/level3/plan/plan.h"
+#include "dispatch/route/gate.h"
 #include "tests/core/rig.h"
 
 #include <errno.h>

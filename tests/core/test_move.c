@@ -1,7 +1,7 @@
 /* Host copies, and whole-matrix transfers through the executor. */
-#include "devmem/stream_copy.h"
-#include "dispatch/gate.h"
-#include "dispatch/move.h"
+#include "devmem/copy/stream_copy.h"
+#include "dispatch/execute/move.h"
+#include "dispatch/route/gate.h"
 #include "tests/core/rig.h"
 #include "tests/support/element.h"
 

@@ -1,5 +1,5 @@
 /* Operands in memory that the program pinned or got from CUDA. */
-#include "dispatch/gate.h"
+#include "dispatch/route/gate.h"
 #include "tests/core/rig.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The planner's choices on machines made up for the purpose. All times here are predictions. */
-#include "dispatch/plan/plan.h"
-#include "perfdb/builtin.h"
+#include "dispatch/level3/plan/plan.h"
+#include "perfdb/builtin/builtin.h"
 #include "tests/core/cases.h"
 #include "tests/support/problem.h"
 

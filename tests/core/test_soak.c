@@ -1,5 +1,5 @@
 /* 100,000 mixed calls from 64 threads, while the main thread forks and injects faults. */
-#include "dispatch/gate.h"
+#include "dispatch/route/gate.h"
 #include "tests/core/rig.h"
 
 #include <malloc.h>

@@ -1,5 +1,5 @@
 /* What crosses the links and how much memory is held, as the simulated device counts it. */
-#include "dispatch/gate.h"
+#include "dispatch/route/gate.h"
 #include "tests/core/rig.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The predictions that decide a LAPACK call's route. */
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/slowness.h"
-#include "perfdb/builtin.h"
+#include "perfdb/builtin/builtin.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

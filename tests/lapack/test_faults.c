@@ -1,7 +1,7 @@
 /* Fails each device operation of each routine in turn. Either the answer is the one that a sound device
  * gives, or every input is intact for the real routine. */
-#include "dispatch/gate.h"
 #include "dispatch/lapack/run.h"
+#include "dispatch/route/gate.h"
 #include "tests/support/element.h"
 #include "tests/support/random.h"
 #include "tests/support/simulator.h"

@@ -1,5 +1,5 @@
 /* For libFuzzer: whatever is accepted as a profile gives usable times, and is accepted again once written. */
-#include "perfdb/format.h"
+#include "perfdb/profile/format.h"
 
 #include <stdlib.h>
 #include <string.h>

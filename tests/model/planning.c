@@ -1,7 +1,7 @@
 /* What the model predicts for benchmark cases on this machine, and what deciding costs. Prints a line of JSON
  * for each case, or without cases a table of the costs. */
-#include "dispatch/gate.h"
-#include "dispatch/level3.h"
+#include "dispatch/level3/level3.h"
+#include "dispatch/route/gate.h"
 #include "tests/bench/case.h"
 #include "tools/explain/budget.h"
 

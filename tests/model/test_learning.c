@@ -1,6 +1,6 @@
 /* The choice of route corrects itself from observed times, which these tests make up. */
-#include "dispatch/choice.h"
-#include "perfdb/builtin.h"
+#include "dispatch/level3/choice.h"
+#include "perfdb/builtin/builtin.h"
 #include "tests/model/check.h"
 
 static const struct placement pageable[OPERAND_COUNT];

@@ -1,5 +1,5 @@
 /* Keeping the copy threads on a GPU's node. */
-#include "devmem/numa.h"
+#include "devmem/copy/numa.h"
 #include "tests/model/check.h"
 
 TEST(lists_hold_ranges_and_single_cpus)

@@ -1,8 +1,8 @@
 /* The profile's format, merging and application. */
-#include "perfdb/builtin.h"
-#include "perfdb/file.h"
-#include "perfdb/number.h"
-#include "perfdb/store.h"
+#include "perfdb/builtin/builtin.h"
+#include "perfdb/profile/file.h"
+#include "perfdb/profile/number.h"
+#include "perfdb/profile/store.h"
 #include "tests/model/check.h"
 
 #include <locale.h>

@@ -1,6 +1,6 @@
 /* A process's part of the node. */
-#include "dispatch/model/cgroup.h"
-#include "dispatch/model/describe.h"
+#include "dispatch/route/describe.h"
+#include "perfdb/host/cgroup.h"
 #include "tests/model/check.h"
 
 #include <ftw.h>

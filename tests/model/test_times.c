@@ -1,9 +1,9 @@
 /* The built-in profile, interpolation, and the sampling rule. */
-#include "microbench/trials.h"
-#include "perfdb/arithmetic.h"
-#include "perfdb/builtin.h"
-#include "perfdb/kernel.h"
-#include "perfdb/profile.h"
+#include "microbench/timing/trials.h"
+#include "perfdb/builtin/builtin.h"
+#include "perfdb/model/arithmetic.h"
+#include "perfdb/model/kernel.h"
+#include "perfdb/profile/profile.h"
 #include "tests/model/check.h"
 #include "tests/support/random.h"
 

@@ -1,5 +1,5 @@
 /* libFuzzer target: the input as a config file, and its lines as the environment. */
-#include "dispatch/settings/json.h"
+#include "dispatch/report/json.h"
 #include "dispatch/settings/reading.h"
 
 #include <assert.h>

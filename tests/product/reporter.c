@@ -1,6 +1,6 @@
 /* Counts made-up calls, for test_report.py. Each argument is one step. */
-#include "dispatch/settings/log.h"
-#include "dispatch/settings/report.h"
+#include "dispatch/report/log.h"
+#include "dispatch/report/report.h"
 
 #include <assert.h>
 #include <errno.h>

@@ -17,9 +17,9 @@ FIXTURES = ROOT / "tests/shim/fixtures"
 
 def build_echo(compiler, architecture, folder):
     """The shim over echo_dispatch.c."""
-    sources = [*ROOT.glob("interpose/*.c"), *ROOT.glob("interpose/blas/*.c"), FIXTURES / "echo_dispatch.c"]
-    sources += [ROOT / f"interpose/entry_{architecture}.S"]
-    sources += [ROOT / f"devmem/{name}.c" for name in ("call", "loader_locks", "threads")]
+    sources = [path for part in ("entry", "resolve", "blas") for path in ROOT.glob(f"interpose/{part}/*.c")]
+    sources += [ROOT / f"interpose/entry/entry_{architecture}.S", FIXTURES / "echo_dispatch.c"]
+    sources += [ROOT / f"devmem/{name}.c" for name in ("types/call", "process/loader_locks", "process/threads")]
     flags = [
         "-O1",
         "-fPIC",

@@ -14,7 +14,7 @@
  * A breach of the device table's contract, such as a copy out of bounds, aborts with a message. */
 #pragma once
 
-#include "devmem/device.h"
+#include "devmem/backend/device.h"
 
 enum sim_operation {
     SIM_ANY,

@@ -1,7 +1,7 @@
 /* Elements of any type as `double complex`. */
 #pragma once
 
-#include "devmem/call.h"
+#include "devmem/types/call.h"
 
 #include <complex.h>
 

@@ -1,7 +1,7 @@
 /* Calls on small integers, whose result is the same in any order of summation. */
 #pragma once
 
-#include "devmem/call.h"
+#include "devmem/types/call.h"
 #include "tests/support/random.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The level-3 routines by their definitions. It shares no arithmetic with the simulated device. */
 #pragma once
 
-#include "devmem/call.h"
+#include "devmem/types/call.h"
 
 /* Whether the standard lets the call read this stored element. */
 bool reference_reads(const struct call *call, enum operand operand, int64_t row, int64_t col);

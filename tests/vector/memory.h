@@ -1,7 +1,7 @@
 /* The test program's own memory, on the simulated device or a real one. */
 #pragma once
 
-#include "devmem/device.h"
+#include "devmem/backend/device.h"
 
 enum { BUFFER_BYTES = 1 << 20 };
 

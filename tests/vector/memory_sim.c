@@ -1,4 +1,4 @@
-#include "dispatch/gate.h"
+#include "dispatch/route/gate.h"
 #include "tests/support/simulator.h"
 #include "tests/vector/memory.h"
 

@@ -1,7 +1,7 @@
 /* The files that a calibration writes. Each function prints why it fails. */
 #pragma once
 
-#include "perfdb/store.h"
+#include "perfdb/profile/store.h"
 
 struct destination {
     char hardware[HARDWARE_BYTES];

@@ -1,6 +1,6 @@
 /* ulms-calibrate: measures the machine and stores its profile. */
-#include "devmem/threads.h"
-#include "microbench/calibration.h"
+#include "devmem/process/threads.h"
+#include "microbench/timing/calibration.h"
 #include "tools/calibrate/destination.h"
 #include "tools/calibrate/options.h"
 #include "tools/calibrate/progress.h"

@@ -1,8 +1,8 @@
 #include "tools/calibrate/options.h"
 
 #include "dispatch/settings/settings.h"
-#include "microbench/calibration.h"
-#include "perfdb/number.h"
+#include "microbench/timing/calibration.h"
+#include "perfdb/profile/number.h"
 
 #include <getopt.h>
 #include <stdarg.h>

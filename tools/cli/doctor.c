@@ -1,5 +1,5 @@
-#include "dispatch/gate.h"
-#include "dispatch/model/describe.h"
+#include "dispatch/route/describe.h"
+#include "dispatch/route/gate.h"
 #include "dispatch/settings/reading.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launch.h"

@@ -1,7 +1,7 @@
 /* Starting programs under the library. Failures end the command with a message. */
 #pragma once
 
-#include "dispatch/settings/tally.h"
+#include "dispatch/report/tally.h"
 
 enum { STATUS_NOT_EXECUTABLE = 126, STATUS_NOT_FOUND = 127 };
 

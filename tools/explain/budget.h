@@ -1,7 +1,7 @@
 /* The planner's budget for a machine that is only being asked about. */
 #pragma once
 
-#include "dispatch/plan/plan.h"
+#include "dispatch/level3/plan/plan.h"
 
 /* The settings' objective and their share of every GPU's memory, as if nothing else used it. */
 static inline struct budget idle_budget(const struct settings *settings, const struct machine *machine)

@@ -1,7 +1,7 @@
 #include "tools/explain/explain.h"
 
-#include "dispatch/gate.h"
-#include "dispatch/model/describe.h"
+#include "dispatch/route/describe.h"
+#include "dispatch/route/gate.h"
 #include "tools/explain/budget.h"
 #include "tools/explain/request.h"
 

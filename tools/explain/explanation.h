@@ -1,7 +1,7 @@
 /* A planned call, and the forms in which it can be shown. */
 #pragma once
 
-#include "dispatch/plan/plan.h"
+#include "dispatch/level3/plan/plan.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 #include "tools/explain/explanation.h"
 
-#include "dispatch/settings/json.h"
-#include "perfdb/number.h"
+#include "dispatch/report/json.h"
+#include "perfdb/profile/number.h"
 
 #include <inttypes.h>
 

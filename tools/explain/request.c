@@ -1,7 +1,7 @@
 #include "tools/explain/request.h"
 
-#include "perfdb/kernel.h"
-#include "perfdb/number.h"
+#include "perfdb/model/kernel.h"
+#include "perfdb/profile/number.h"
 
 #include <ctype.h>
 #include <getopt.h>

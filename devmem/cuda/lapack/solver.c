@@ -1,5 +1,5 @@
 /* The solver table on cuSOLVER. */
-#include "devmem/lapack/solver.h"
+#include "devmem/backend/solver.h"
 #include "devmem/cuda/lapack/library.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* The sparse table, through cuSPARSE's generic interface. */
+#include "devmem/backend/sparse.h"
 #include "devmem/cuda/backend.h"
-#include "devmem/scalar.h"
-#include "devmem/sparse/table.h"
+#include "devmem/types/scalar.h"
 
 #include <cusparse.h>
 #include <dlfcn.h>

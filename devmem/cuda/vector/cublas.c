@@ -1,7 +1,7 @@
 /* The vector table, through cuBLAS's 64-bit interface. */
+#include "devmem/backend/vector.h"
 #include "devmem/cuda/backend.h"
-#include "devmem/scalar.h"
-#include "devmem/vector/table.h"
+#include "devmem/types/scalar.h"
 
 #include <dlfcn.h>
 #include <stdio.h>

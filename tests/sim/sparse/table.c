@@ -1,5 +1,5 @@
 /* The simulated device's sparse table. */
-#include "devmem/sparse/table.h"
+#include "devmem/backend/sparse.h"
 
 #include "tests/sim/sim.h"
 #include "tests/support/element.h"

@@ -1,5 +1,5 @@
 /* The simulated device's vector table. */
-#include "devmem/vector/table.h"
+#include "devmem/backend/vector.h"
 
 #include "tests/sim/sim.h"
 #include "tests/support/element.h"

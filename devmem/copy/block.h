@@ -1,0 +1,32 @@
+/* A rectangle of a host matrix, and which of its elements belong to the call. */
+#pragma once
+
+#include "devmem/copy/stream_copy.h"
+#include "devmem/types/call.h"
+
+/* Triangles are those of the whole matrix, so a region off the diagonal is all in or all out. */
+enum mask {
+    MASK_FULL = 0,
+    MASK_LOWER = 1,
+    MASK_UPPER = 2,
+    MASK_NO_DIAGONAL = 4,  /* unit triangular: the diagonal is not the call's */
+    MASK_REAL_DIAGONAL = 8 /* Hermitian: uploads drop the diagonal's imaginary part */
+};
+
+struct block {
+    struct matrix matrix;
+    enum element element;
+    struct region region;
+    unsigned mask;
+};
+
+/* Copies the block to `packed`, whose element (0, 0) is the region's first. Elements outside the mask
+ * are not read, and become zero. */
+void block_pack(const struct block *block, struct matrix packed, enum stores stores);
+
+/* The reverse. Elements outside the mask are not written. */
+void block_unpack(const struct block *block, struct matrix packed);
+
+/* For blocks that start at their matrices' first elements; masks are ignored. Exact for parts of one
+ * array. Otherwise any two whose address ranges meet count. */
+bool blocks_overlap(const struct block *first, const struct block *second);

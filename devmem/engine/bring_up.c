@@ -1,0 +1,158 @@
+#include "devmem/engine/bring_up.h"
+
+#include "devmem/backend/loader.h"
+#include "devmem/copy/numa.h"
+#include "devmem/copy/staging.h"
+#include "devmem/copy/thread_pool.h"
+#include "devmem/process/threads.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+static bool wanted(void)
+{
+    return engine_state() != ENGINE_UNAVAILABLE;
+}
+
+static bool failed(char cause[CAUSE_BYTES], const char *step, const char *error)
+{
+    snprintf(cause, CAUSE_BYTES, "%s: %.240s", step, error);
+    return false;
+}
+
+/* Ranks take disjoint sets of cards while there are enough, and share them in turn otherwise. */
+static void choose_cards(struct engine *engine, const struct engine_options *options, int visible,
+                         int cards[MAX_GPUS])
+{
+    int offered = options->card_count ? options->card_count : visible;
+    int ranks = options->local_ranks > 1 ? options->local_ranks : 1;
+    engine->ranks_per_card = (ranks + offered - 1) / offered;
+    for (int i = options->local_rank % offered; i < offered && engine->gpu_count < MAX_GPUS; i += ranks)
+        cards[engine->gpu_count++] = options->card_count ? options->cards[i] : i;
+}
+
+static bool describe_gpus(struct engine *engine, const struct engine_options *options,
+                          char cause[CAUSE_BYTES])
+{
+    const struct device_table *table = engine->table;
+    int cards[MAX_GPUS], visible = 0;
+    if (table->count(options->simulated, &visible) != DEVICE_OK)
+        return failed(cause, "no usable GPU", table->error_text());
+    if (visible < 1)
+        return failed(cause, "no usable GPU", "none is visible");
+    choose_cards(engine, options, visible, cards);
+    for (int i = 0; i < engine->gpu_count; i++) {
+        if (cards[i] >= visible) {
+            snprintf(cause, CAUSE_BYTES, "ULMS_DEVICES names GPU %d, but the last visible one is %d",
+                     cards[i], visible - 1);
+            return false;
+        }
+        engine->gpus[i].table = table;
+        if (table->describe(cards[i], &engine->gpus[i].properties) != DEVICE_OK)
+            return failed(cause, "cannot query the GPU", table->error_text());
+    }
+    return true;
+}
+
+static bool open_context(struct gpu *gpu)
+{
+    if (gpu->table->open(gpu->properties.card, &gpu->device) != DEVICE_OK)
+        return false;
+    for (int i = 0; i < QUEUE_COUNT; i++)
+        if (queue_create(&gpu->queues[i], gpu->table, gpu->device) != DEVICE_OK)
+            return false;
+    return true;
+}
+
+/* Loading cuBLAS takes about as long as creating a context, so the two run side by side. */
+struct kernel_load {
+    const struct device_table *table;
+    bool loaded;
+    char cause[CAUSE_BYTES];
+    bell done;
+};
+
+static void load_kernels(void *argument)
+{
+    struct kernel_load *load = argument;
+    load->loaded = load->table->load_kernels() == DEVICE_OK ||
+                   failed(load->cause, "cannot load the GPU's BLAS", load->table->error_text());
+    bell_ring(&load->done);
+}
+
+static bool open_first_gpu(struct engine *engine, const struct engine_options *options,
+                           char cause[CAUSE_BYTES])
+{
+    if (!describe_gpus(engine, options, cause) || !wanted())
+        return false;
+    engine->threads = options->threads < 1                  ? 1
+                      : options->threads > MAX_COPY_THREADS ? MAX_COPY_THREADS
+                                                            : options->threads;
+    /* The pool is touched, and the crew started, from this thread. */
+    int node = engine->gpus[0].properties.numa_node;
+    for (int i = 1; i < engine->gpu_count; i++)
+        node = engine->gpus[i].properties.numa_node == node ? node : -1;
+    numa_prefer_node(node, engine->threads);
+
+    if (!open_context(&engine->gpus[0]))
+        return failed(cause, "cannot open the GPU", engine->table->error_text());
+    engine->staging = staging_create(engine->table, engine->gpus[0].device, engine->threads);
+    if (!engine->staging)
+        return failed(cause, "cannot pin the staging pool", engine->table->error_text());
+    engine->crew = crew_create(engine->threads);
+    return engine->crew || failed(cause, "cannot start", "out of memory");
+}
+
+bool bring_up_engine(struct engine *engine, const struct engine_options *options, char cause[CAUSE_BYTES])
+{
+    if (options->bound) {
+        cpu_set_t team = affinity_of_team();
+        sched_setaffinity(0, sizeof team, &team);
+    }
+    engine->module = loader_open_back_end(options->simulated > 0, cause, CAUSE_BYTES);
+    if (!engine->module)
+        return false;
+    engine->table = dlsym(engine->module, "ulms_device_table");
+    if (!engine->table || engine->table->version != DEVICE_TABLE_VERSION)
+        return failed(cause, "cannot use the back end", "it is from another version of ULMS");
+
+    static struct kernel_load load;
+    load.table = engine->table;
+    if (!thread_start("ulms-load", load_kernels, &load))
+        load_kernels(&load);
+    bool opened = open_first_gpu(engine, options, cause);
+    bell_await(&load.done, 0, 0, 0);
+    if (!opened || !wanted())
+        return false;
+    if (!load.loaded) {
+        snprintf(cause, CAUSE_BYTES, "%s", load.cause);
+        return false;
+    }
+    if (engine->table->prepare(engine->gpus[0].device) != DEVICE_OK)
+        return failed(cause, "cannot prepare the GPU's BLAS", engine->table->error_text());
+    engine->open_gpus = 1;
+    return true;
+}
+
+/* Peer copies work without this, through the host, so a refusal costs only speed. */
+static void enable_peer(const struct gpu *gpu, const struct gpu *peer)
+{
+    int card = peer->properties.card;
+    if (card != gpu->properties.card && card < 64 && (gpu->properties.peer_cards >> card & 1))
+        gpu->table->enable_peer(gpu->device, card);
+}
+
+bool bring_up_gpu(struct engine *engine, int index)
+{
+    struct gpu *gpu = &engine->gpus[index];
+    if (!wanted() || !open_context(gpu) || engine->table->prepare(gpu->device) != DEVICE_OK)
+        return false;
+    for (int i = 0; i < engine->gpu_count; i++) {
+        if (engine->open_gpus >> i & 1) {
+            enable_peer(gpu, &engine->gpus[i]);
+            enable_peer(&engine->gpus[i], gpu);
+        }
+    }
+    engine->open_gpus |= 1U << index;
+    return true;
+}

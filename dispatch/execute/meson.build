@@ -1,0 +1,1 @@
+core_sources += files('conductor.c', 'copiers.c', 'execute.c', 'move.c', 'pieces.c', 'run.c', 'trace.c')

@@ -1,0 +1,1 @@
+core_sources += files('cost.c', 'graph.c', 'term.c')

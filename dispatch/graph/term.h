@@ -1,0 +1,35 @@
+/* What each routine means for a part of its output: which tiles one term reads, and which kernel
+ * computes it. Off the diagonal every term is a gemm. */
+#pragma once
+
+#include "devmem/copy/block.h"
+#include "dispatch/graph/graph.h"
+
+struct tile {
+    enum operand operand;
+    struct region region;
+    unsigned mask;
+};
+
+struct product {
+    struct call kernel; /* without data */
+    int input_count;
+    struct tile inputs[2]; /* the kernel's A and B */
+};
+
+/* The term's output and inner span each lie on the diagonal exactly, or wholly off it. */
+struct product term_product(const struct call *call, const struct term *term);
+
+/* Which elements of a region of the output the call owns; the region lies as above. */
+unsigned output_mask(const struct call *call, struct region region);
+
+/* For symm, hemm, trmm and trsm: the rows or columns of an output region that A's diagonal runs along. */
+struct span diagonal_span(const struct call *call, struct region output);
+
+/* For trmm and trsm: whether a row or column of the result draws on those before it, or those after. */
+bool draws_on_earlier(const struct call *call);
+
+static inline bool family_has_two_products(enum family family)
+{
+    return family == FAMILY_SYR2K || family == FAMILY_HER2K;
+}

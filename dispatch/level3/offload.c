@@ -1,0 +1,206 @@
+#include "dispatch/level3/offload.h"
+
+#include "dispatch/execute/execute.h"
+#include "dispatch/execute/trace.h"
+#include "dispatch/graph/cost.h"
+#include "dispatch/level3/choice.h"
+#include "dispatch/level3/finish.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_REPLANS = 4 };
+
+/* A shorter call would lose more by being planned again than a better layout gains. */
+static const double shortest_replanned_seconds = 2e-3;
+
+struct job {
+    const struct call *call;
+    struct call gpu_part;
+    const struct plan *plan;
+    const struct machine *machine;
+    const struct placement *placements;
+    bool insist; /* on the GPU, even where a smaller budget makes it slower than the CPU */
+    struct cpu_blas *cpu;
+    struct outcome *outcome;
+    struct binding bindings[OPERAND_COUNT];
+    struct execution execution;
+    enum execution_status status;
+};
+
+/* Asks for memory only when the arenas are too small: even asking how much is free takes time. Lowers
+ * the budget to what a GPU can give. */
+static bool reserve(struct engine *engine, const struct graph *graph, struct budget *budget,
+                    char *arenas[MAX_GPUS])
+{
+    bool reserved = true;
+    for (int index = 0; index < engine->gpu_count; index++) {
+        struct gpu *gpu = &engine->gpus[index];
+        size_t needed = graph->arena_bytes[index];
+        if (needed > gpu->arena_bytes) {
+            size_t available = gate_budget(engine, index);
+            if (needed > available || !gpu_arena(gpu, needed)) {
+                budget->memory[index] = needed > available ? available : needed / 2;
+                reserved = false;
+            }
+        }
+        arenas[index] = gpu->arena;
+    }
+    return reserved;
+}
+
+static bool await_program(struct engine *engine, struct job *job)
+{
+    for (int gpu = 0; gpu < engine->gpu_count; gpu++) {
+        bool holds_operand = false;
+        for (int operand = 0; operand < OPERAND_COUNT; operand++) {
+            struct placement placement = job->placements[operand];
+            holds_operand |=
+                placement.kind >= MEMORY_MANAGED && placement.card == engine->gpus[gpu].properties.card;
+        }
+        if (holds_operand && (engine->open_gpus >> gpu & 1) &&
+            engine->table->drain_card(engine->gpus[gpu].device) != DEVICE_OK) {
+            snprintf(job->execution.error, sizeof job->execution.error, "%s", engine->table->error_text());
+            return false;
+        }
+    }
+    return true;
+}
+
+static void bind_operands(struct engine *engine, struct job *job)
+{
+    const struct call *call = &job->gpu_part;
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
+        struct binding *binding = &job->bindings[operand];
+        *binding = binding_of(engine, call->operands[operand], call->element, call_extent(call, operand));
+        enum memory_kind planned = job->placements[operand].kind;
+        if (planned >= MEMORY_MANAGED || (planned == MEMORY_UNTOUCHED && binding->kind == MEMORY_PAGEABLE))
+            binding->kind = planned;
+        else if (binding->kind == MEMORY_MANAGED)
+            binding->kind = MEMORY_PAGEABLE; /* unknown to the plan, so the host copies it */
+    }
+}
+
+/* Only the driver knows what the program has pinned, and such memory wants tiles with longer columns. */
+static bool note_pinned_operands(const struct job *job, struct budget *budget)
+{
+    if (settings_get()->reproducible || job->plan->gpu.estimate.seconds < shortest_replanned_seconds)
+        return false;
+    bool news = false;
+    for (int operand = 0; operand < OPERAND_COUNT; operand++) {
+        if (job->bindings[operand].kind == MEMORY_PINNED && job->placements[operand].kind < MEMORY_PINNED) {
+            budget->placements[operand].kind = MEMORY_PINNED;
+            news = true;
+        }
+    }
+    return news;
+}
+
+static void run_plan(struct engine *engine, struct job *job, const struct plan *plan)
+{
+    const struct call *call = &job->gpu_part;
+    const struct settings *settings = settings_get();
+    const struct estimate *estimate = &plan->gpu.estimate;
+    struct execution *execution = &job->execution;
+    execution->graph = &plan->graph;
+    execution->call = call;
+    execution->bindings = job->bindings;
+    execution->threads = job->machine->host.copy_threads;
+    execution->piece_bytes = piece_bytes_for(&job->machine->host, estimate->bytes_up + estimate->bytes_down);
+    execution->stage_downloads = call_reads_output(call);
+    execution->sync = settings->sync;
+    job->status = execute_traced(engine, execution, job->outcome->routine);
+
+    for (int32_t i = 0; i < plan->graph.node_count; i++)
+        job->outcome->gpus |= 1U << plan->graph.nodes[i].gpu;
+    job->outcome->bytes_up += estimate->bytes_up;
+    job->outcome->bytes_down += estimate->bytes_down;
+    job->outcome->bytes_peer += estimate->bytes_peer;
+}
+
+static void run_job(struct engine *engine, void *context)
+{
+    struct job *job = context;
+    if (!await_program(engine, job))
+        return;
+    struct budget budget = budget_for(job->machine, engine->open_gpus, job->placements);
+    budget.force_gpu = true;
+    bind_operands(engine, job);
+    struct plan revised = {0};
+    if (note_pinned_operands(job, &budget))
+        plan_call(&job->gpu_part, job->machine, &budget, &revised);
+    const struct plan *plan = revised.graph.node_count ? &revised : job->plan;
+    for (int attempt = 0; attempt <= MOST_REPLANS; attempt++) {
+        if (reserve(engine, &plan->graph, &budget, job->execution.arenas)) {
+            run_plan(engine, job, plan);
+            break;
+        }
+        plan_free(&revised);
+        plan_call(&job->gpu_part, job->machine, &budget, &revised);
+        plan = &revised;
+        if (!revised.graph.node_count || (!job->insist && revised.gpu.estimate.seconds > revised.cpu.seconds))
+            break;
+    }
+    plan_free(&revised);
+}
+
+static void compute_cpu_part(void *context)
+{
+    struct job *job = context;
+    finish_region(job->call, job->plan->cpu_part, job->cpu);
+}
+
+/* The CPU's part is the output's last rows or its last columns. */
+static struct call gpu_part_of(const struct call *call, struct region cpu_part)
+{
+    struct call part = *call;
+    part.m = cpu_part.row ? cpu_part.row : part.m;
+    part.n = cpu_part.col ? cpu_part.col : part.n;
+    if (family_has_triangular_output(call->family))
+        part.m = part.n = part.m < part.n ? part.m : part.n;
+    return part;
+}
+
+bool offload(const struct call *call, const struct plan *plan, const struct machine *machine,
+             const struct placement placements[OPERAND_COUNT], const struct bid *bid, struct cpu_blas *cpu,
+             struct outcome *outcome)
+{
+    bool hybrid = plan->route == ROUTE_HYBRID;
+    struct job job = {call,
+                      hybrid ? gpu_part_of(call, plan->cpu_part) : *call,
+                      plan,
+                      machine,
+                      placements,
+                      .insist = bid->must_offload || settings_get()->offload == OFFLOAD_ALWAYS,
+                      .cpu = cpu,
+                      .outcome = outcome,
+                      .status = EXECUTION_NOT_STARTED};
+    if (!gate_run(bid, run_job, hybrid ? compute_cpu_part : NULL, &job)) {
+        outcome->reason = gate_unavailable();
+        return false;
+    }
+    struct region whole = call_extent(&job.gpu_part, OPERAND_C);
+    if (job.execution.error[0])
+        gate_device_failed(outcome->routine, job.execution.error);
+    if (job.status == EXECUTION_NOT_STARTED) {
+        outcome->reason = job.execution.error[0] ? "the GPU failed" : "the GPU has too little free memory";
+        if (hybrid)
+            finish_region(&job.gpu_part, whole, cpu);
+        return hybrid;
+    }
+    outcome->route = hybrid ? ROUTE_HYBRID : ROUTE_GPU;
+    outcome->recovered |= job.status == EXECUTION_FAILED;
+    bool computed = true;
+    if (job.status == EXECUTION_FAILED && placements[OPERAND_C].kind >= MEMORY_MANAGED) {
+        /* Kernels wrote to the output itself, so only a call that does not read it can begin again. */
+        outcome->reason = "the GPU failed while it was updating the output in place";
+        computed = !call_reads_output(call);
+        if (computed)
+            finish_region(call, whole, cpu);
+    } else {
+        for (size_t i = 0; i < job.execution.unfinished_count; i++)
+            finish_region(call, job.execution.unfinished[i], cpu);
+    }
+    free(job.execution.unfinished);
+    return computed;
+}

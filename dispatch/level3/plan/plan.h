@@ -1,0 +1,64 @@
+/* The planner. Pure: no device, clock or environment. */
+#pragma once
+
+#include "dispatch/graph/graph.h"
+#include "dispatch/report/report.h"
+#include "dispatch/settings/settings.h"
+#include "perfdb/model/machine.h"
+
+struct budget {
+    size_t memory[MAX_GPUS]; /* 0: that GPU is not to be used */
+    struct placement placements[OPERAND_COUNT];
+    enum objective objective;
+    int64_t tile;      /* 0: the planner chooses */
+    bool force_gpu;    /* with a tile as well: over every GPU that there is work for */
+    double cpu_factor; /* observed over predicted CPU time; 0 counts as 1 */
+};
+
+/* One way to cut and order a call. */
+struct layout {
+    int64_t tile_m, tile_n, tile_k;
+    int gpu_count;
+    int gpus[MAX_GPUS];
+    int grid_columns; /* output tiles are dealt over a grid of GPUs this wide */
+    bool split_k;     /* instead, every GPU takes a part of k */
+    int corner;       /* this many tiles square grow along k together before the rest are started */
+    double cpu_share; /* of the output */
+};
+
+struct estimate {
+    double seconds, joules;
+    double bytes_up, bytes_down, bytes_peer;
+    const char *bottleneck; /* such as "kernels" or "host copies"; in static storage */
+};
+
+struct candidate {
+    struct layout layout;
+    struct estimate estimate;
+};
+
+enum { MAX_CANDIDATES = 24 };
+
+struct plan {
+    enum route route;
+    const char *reason; /* in static storage */
+    struct estimate cpu;
+    /* The best use of the GPUs. It is there even if the route is the CPU, unless gpu.estimate.seconds
+     * is 0: the call cannot be offloaded. If it plainly loses, the estimate is a lower bound and the
+     * graph is empty. */
+    struct candidate gpu;
+    struct graph graph;
+    struct region cpu_part; /* of the output, on the hybrid route */
+    int candidate_count;
+    struct candidate candidates[MAX_CANDIDATES]; /* every layout that was timed */
+};
+
+/* Depends on the call's shape and options, and on whether alpha and beta are zero, but not on its data. */
+void plan_call(const struct call *call, const struct machine *machine, const struct budget *budget,
+               struct plan *plan);
+
+void plan_free(struct plan *plan);
+
+/* The larger of the kernels' time on resident data and one pinned transfer of the operands, with every
+ * GPU of the machine sharing both perfectly. */
+double plan_floor_seconds(const struct call *call, const struct machine *machine);

@@ -1,1 +1,0 @@
-core_sources += files('cgroup.c', 'describe.c', 'memory.c', 'share.c')

@@ -1,0 +1,63 @@
+#include "dispatch/report/report_file.h"
+
+#include "dispatch/report/log.h"
+#include "dispatch/report/output.h"
+#include "dispatch/report/run_name.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define HEADING "{\n  \"run\": \"%s\",\n  \"pid\": "
+
+static void keep_earlier_report(int file, const char *path, const char *run)
+{
+    char heading[2 * RUN_NAME_BYTES], found[3 * RUN_NAME_BYTES] = "";
+    int length = snprintf(heading, sizeof heading, HEADING, run);
+    if (pread(file, found, sizeof found - 1, 0) <= length || strncmp(found, heading, length) != 0)
+        return;
+    char *pid = found + length;
+    pid[strspn(pid, "0123456789")] = '\0';
+    char *aside = output_path_marked(path, pid);
+    int copy = aside ? open(aside, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
+    free(aside);
+    if (copy < 0)
+        return;
+    for (off_t offset = 0; sendfile(copy, file, &offset, 1 << 20) > 0;)
+        continue;
+    close(copy);
+}
+
+static bool write_report(int file, const char *path, const char *members, size_t size)
+{
+    char run[RUN_NAME_BYTES], heading[3 * RUN_NAME_BYTES];
+    run_name("ULMS_REPORT", run);
+    struct stat status;
+    /* /dev/stdout may lead to a file that holds the program's own output. */
+    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && strncmp(path, "/dev/std", 8) != 0) {
+        flock(file, LOCK_EX);
+        keep_earlier_report(file, path, run);
+        if (ftruncate(file, 0) != 0)
+            return false;
+    }
+    int length = snprintf(heading, sizeof heading, HEADING "%d,\n", run, getpid());
+    return output_write(file, heading, length) && output_write(file, members, size);
+}
+
+void report_file_write(const char *pattern, const char *members, size_t size)
+{
+    char *path = output_path(pattern);
+    int file = path ? open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666) : -1;
+    if (file < 0 || !write_report(file, path, members, size))
+        log_message(LOG_LEVEL_WARN, "cannot write the report to %s (ULMS_REPORT): %s", path ? path : pattern,
+                    strerror(errno));
+    if (file >= 0)
+        close(file);
+    free(path);
+}

@@ -1,0 +1,119 @@
+#include "dispatch/report/tally.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char signature[] = "ulms tally " ULMS_VERSION;
+
+static struct tally *map(int file)
+{
+    int flags = file < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED;
+    void *memory = mmap(NULL, sizeof(struct tally), PROT_READ | PROT_WRITE, flags, file, 0);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+struct tally *tally_create(int file)
+{
+    /* Blocks are reserved now: a full disk would otherwise end the counting program with SIGBUS. */
+    if (file >= 0 && posix_fallocate(file, 0, sizeof(struct tally)) != 0)
+        return NULL;
+    struct tally *tally = map(file);
+    if (tally)
+        memcpy(tally->signature, signature, sizeof signature);
+    return tally;
+}
+
+struct tally *tally_open(const char *path)
+{
+    int file = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0)
+        return NULL;
+    struct stat status;
+    struct tally *tally = fstat(file, &status) == 0 && status.st_size == sizeof *tally ? map(file) : NULL;
+    close(file);
+    if (tally && memcmp(tally->signature, signature, sizeof signature) != 0) {
+        tally_close(tally);
+        return NULL;
+    }
+    return tally;
+}
+
+void tally_close(struct tally *tally)
+{
+    munmap(tally, sizeof *tally);
+}
+
+/* FNV-1a, never 0. */
+static uint64_t key_of(const char *text)
+{
+    uint64_t hash = 0xCBF29CE484222325;
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001B3;
+    return hash ? hash : 1;
+}
+
+/* Whether the label is, or has now become, that of `text`. */
+static bool claim(struct tally_label *label, uint64_t key, const char *text)
+{
+    uint64_t held = atomic_load_explicit(&label->key, memory_order_relaxed);
+    if (held != 0 || !atomic_compare_exchange_strong(&label->key, &held, key))
+        return held == key;
+    memcpy(label->text, text, strnlen(text, sizeof label->text - 1));
+    label->written = true;
+    return true;
+}
+
+static struct tally_routine *find_routine(struct tally *tally, const char *name)
+{
+    uint64_t key = key_of(name);
+    for (int probe = 0; probe < TALLY_ROUTINES; probe++) {
+        struct tally_routine *routine = &tally->routines[(key + probe) % TALLY_ROUTINES];
+        if (claim(&routine->name, key, name))
+            return routine;
+    }
+    return NULL;
+}
+
+static void count_reason(struct tally_routine *routine, const char *reason)
+{
+    uint64_t key = key_of(reason);
+    int slot = 0;
+    while (slot < TALLY_REASONS - 1 && !claim(&routine->reasons[slot], key, reason))
+        slot++;
+    if (slot == TALLY_REASONS - 1)
+        claim(&routine->reasons[slot], key_of("other reasons"), "other reasons");
+    routine->reason_calls[slot]++;
+}
+
+static void add(struct tally_routine *routine, enum total total, double amount)
+{
+    if (amount != 0 && __builtin_isless(__builtin_fabs(amount), 1e18))
+        atomic_fetch_add_explicit(&routine->totals[total], (int64_t)amount, memory_order_relaxed);
+}
+
+void tally_count(struct tally *tally, const struct outcome *outcome)
+{
+    struct tally_routine *routine = find_routine(tally, outcome->routine);
+    if (!routine)
+        return;
+    bool on_cpu = outcome->route == ROUTE_CPU;
+    add(routine, on_cpu ? TOTAL_CPU_CALLS : TOTAL_GPU_CALLS, 1);
+    add(routine, on_cpu ? TOTAL_CPU_TIME : TOTAL_GPU_TIME, outcome->seconds * 1e9);
+    add(routine, on_cpu ? TOTAL_PREDICTED_CPU_TIME : TOTAL_PREDICTED_GPU_TIME,
+        outcome->predicted_seconds * 1e9);
+    add(routine, TOTAL_HYBRID_CALLS, outcome->route == ROUTE_HYBRID);
+    add(routine, TOTAL_RECOVERED_CALLS, outcome->recovered);
+    add(routine, TOTAL_BYTES_UP, outcome->bytes_up);
+    add(routine, TOTAL_BYTES_DOWN, outcome->bytes_down);
+    add(routine, TOTAL_BYTES_PEER, outcome->bytes_peer);
+    if (!on_cpu && outcome->predicted_cpu_seconds > 0)
+        add(routine, TOTAL_SAVED_TIME, (outcome->predicted_cpu_seconds - outcome->seconds) * 1e9);
+    if (!on_cpu)
+        routine->gpus |= outcome->gpus;
+    else if (outcome->reason)
+        count_reason(routine, outcome->reason);
+}

@@ -1,0 +1,120 @@
+#include "dispatch/route/describe.h"
+
+#include "dispatch/report/log.h"
+#include "perfdb/builtin/builtin.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* On the heap, because the calling thread's stack may be small. */
+struct workspace {
+    struct cpu_properties cpu;
+    struct profile profile;
+    struct profile_status status;
+    struct device_properties guesses[MAX_GPUS];
+};
+
+/* True if the profile can be used. */
+static bool load_profile(const struct settings *settings, struct workspace *work)
+{
+    char hardware[HARDWARE_BYTES];
+    struct profile_status *status = &work->status;
+    work->cpu = cpu_properties_read();
+    profile_hardware(&work->cpu, settings->devices.simulated > 0, hardware);
+    if (settings->profile)
+        snprintf(status->path, sizeof status->path, "%s", settings->profile);
+    else if (!profile_default_path(hardware, status->path))
+        return false;
+
+    const char *path = settings->profile ? settings->profile : status->path;
+    enum profile_verdict verdict = profile_load(path, hardware, &work->profile, status->problem);
+    /* A home folder that cannot be entered holds no profile to complain about. */
+    status->found = verdict != PROFILE_MISSING && access(path, F_OK) == 0;
+    if (!status->found && !settings->profile)
+        status->problem[0] = '\0';
+    return verdict == PROFILE_GOOD;
+}
+
+struct profile_status machine_profile_status(const struct settings *settings)
+{
+    struct profile_status status = {.problem = "there is no memory to read it"};
+    struct workspace *work = calloc(1, sizeof *work);
+    if (work) {
+        load_profile(settings, work);
+        status = work->status;
+        profile_clear(&work->profile);
+    }
+    free(work);
+    return status;
+}
+
+static bool driver_is_present(void)
+{
+    /* The last is the GPU of Windows Subsystem for Linux. */
+    return access("/dev/nvidiactl", F_OK) == 0 || access("/proc/driver/nvidia/version", F_OK) == 0 ||
+           access("/dev/dxg", F_OK) == 0;
+}
+
+static int guess_gpus(const struct device_list *devices, struct workspace *work)
+{
+    if (!devices->simulated && !driver_is_present())
+        return 0;
+    const struct machine *measured = &work->profile.machine;
+    int count = devices->simulated ? devices->simulated : devices->count ? devices->count : 1;
+    count = count < MAX_GPUS ? count : MAX_GPUS;
+    for (int g = 0; g < count; g++) {
+        int card = devices->count > g ? devices->cards[g] : g;
+        struct device_properties *guess = &work->guesses[g];
+        *guess =
+            measured->gpu_count ? measured->gpus[card % measured->gpu_count].properties : typical_gpu(card);
+        guess->card = card;
+        guess->simulated = devices->simulated > 0;
+        if (guess->simulated && measured->gpu_count < count)
+            guess->peer_cards = ~(UINT64_C(1) << g);
+    }
+    return count;
+}
+
+/* Calibration may have found that fewer threads than it could use copy just as fast. */
+static int copy_threads(const struct settings *settings, struct node_share share,
+                        const struct host_model *measured)
+{
+    int best = measured->copy_threads;
+    bool chosen = best > 0 && best < measured->cores && best < share.copy_threads;
+    return chosen && settings->threads == 0 ? best : share.copy_threads;
+}
+
+static void describe(const struct settings *settings, const struct device_properties *gpus, int gpu_count,
+                     struct workspace *work, struct machine *machine)
+{
+    static atomic_flag warned = ATOMIC_FLAG_INIT;
+    bool calibrated = load_profile(settings, work);
+    if (work->status.problem[0] && !atomic_flag_test_and_set(&warned))
+        log_message(LOG_LEVEL_WARN, "cannot use the profile %s: %s; the built-in profile applies",
+                    work->status.path, work->status.problem);
+    if (!gpus) {
+        gpu_count = guess_gpus(&settings->devices, work);
+        gpus = work->guesses;
+    }
+    struct node_share share = node_share_read(settings);
+    machine_builtin(machine, &work->cpu, share.cores,
+                    copy_threads(settings, share, &work->profile.machine.host), gpus, gpu_count);
+    if (calibrated)
+        profile_apply(&work->profile, &work->cpu, machine);
+    profile_clear(&work->profile);
+}
+
+const struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
+                                       int gpu_count)
+{
+    int saved_errno = errno;
+    struct workspace *work = calloc(1, sizeof *work);
+    struct machine *machine = work ? malloc(sizeof *machine) : NULL;
+    if (machine)
+        describe(settings, gpus, gpu_count, work, machine);
+    free(work);
+    errno = saved_errno;
+    return machine;
+}

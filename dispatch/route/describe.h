@@ -1,0 +1,33 @@
+/* Builds the model of this machine from its properties and its stored profile. */
+#pragma once
+
+#include "dispatch/settings/settings.h"
+#include "perfdb/model/machine.h"
+#include "perfdb/profile/store.h"
+
+/* This process's part of the node, from CPU affinity, cgroup quota, OMP_NUM_THREADS, ULMS_THREADS and
+ * the MPI or Slurm environment. */
+struct node_share {
+    int local_rank, local_ranks;
+    int cores;        /* that the program's BLAS can use */
+    int copy_threads; /* the most that may copy */
+    bool bound;       /* an OpenMP runtime ties threads to cores */
+};
+
+struct node_share node_share_read(const struct settings *settings);
+
+/* gpus[i] of the result is gpus[i] here. With gpus NULL the driver has not been started, and is not:
+ * the result holds a best guess at the GPUs, and none if there is no driver. A bad profile gets one
+ * warning per process. The result is never freed; NULL without memory. */
+const struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
+                                       int gpu_count);
+
+/* The profile that these settings lead to. */
+struct profile_status {
+    char path[PROFILE_PATH_BYTES]; /* empty if there is no home folder to keep one in */
+    bool found;
+    char problem[PROFILE_PROBLEM_BYTES]; /* why it cannot be used; empty if it can, or is merely not made yet
+                                          */
+};
+
+struct profile_status machine_profile_status(const struct settings *settings);

@@ -1,0 +1,1 @@
+core_sources += files('describe.c', 'experience.c', 'gate.c', 'share.c')

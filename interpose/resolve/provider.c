@@ -1,0 +1,125 @@
+#include "interpose/resolve/provider.h"
+
+#include "dispatch/report/log.h"
+#include "interpose/resolve/loader.h"
+#include "interpose/resolve/width.h"
+
+#include <string.h>
+#include <unistd.h>
+
+enum { EXIT_UNDEFINED_SYMBOL = 127 /* as the loader's */ };
+
+/* A library that we open ourselves, when first needed. */
+struct library {
+    const char *path;
+    _Atomic uintptr_t inside;
+    atomic_bool tried;
+};
+
+static uintptr_t library_open(struct library *library, const char *path, const char *setting)
+{
+    if (!library->tried) {
+        library->inside = loader_open(path, setting);
+        library->tried = true;
+    }
+    return library->inside;
+}
+
+/* The routine in that library, under the symbol's name or the plain one, provided that the width fits. */
+static struct provider stand_in(uintptr_t library, const struct symbol *symbol, enum width width)
+{
+    const enum spelling spellings[] = {symbol->spelling, spelling_plain(symbol->spelling)};
+    for (size_t i = 0; i < sizeof spellings / sizeof *spellings; i++) {
+        struct definition definition = search_library(library, spell(spellings[i], symbol->routine).text);
+        if (!definition.address)
+            continue;
+        enum width found = width_of(definition.address, spellings[i]);
+        if (found == width || (found == WIDTH_UNKNOWN && spellings[i] == symbol->spelling))
+            return (struct provider){definition, spellings[i], found};
+    }
+    return (struct provider){0};
+}
+
+static enum width usual_width(const struct symbol *symbol)
+{
+    return spelling_is_64(symbol->spelling) ? WIDTH_64 : WIDTH_32;
+}
+
+static struct provider users_choice(const struct symbol *symbol, const char *path, const void *own)
+{
+    static struct library chosen;
+    static atomic_bool warned;
+    uintptr_t library = library_open(&chosen, path, "ULMS_CPU_BLAS");
+    if (!library)
+        return (struct provider){0};
+    enum width width = own ? width_of(own, symbol->spelling) : WIDTH_UNKNOWN;
+    struct provider provider =
+        stand_in(library, symbol, width == WIDTH_UNKNOWN ? usual_width(symbol) : width);
+    if (!provider.definition.address && !width_probe_running() && !atomic_exchange(&warned, true))
+        log_message(
+            LOG_LEVEL_WARN,
+            "ULMS_CPU_BLAS is not used for %s: %s has no such routine with the caller's integer width",
+            spell(symbol->spelling, symbol->routine).text, path);
+    return provider;
+}
+
+static struct provider last_resort(const struct symbol *symbol)
+{
+    enum { CHOICES = 4 };
+    static struct library narrow[CHOICES] = {{.path = "libopenblas.so.0"},
+                                             {.path = "libblas.so.3"},
+                                             {.path = "libcblas.so.3"},
+                                             {.path = "liblapack.so.3"}};
+    static struct library wide[CHOICES] = {{.path = "libopenblas64_.so.0"},
+                                           {.path = "libopenblas64.so.0"},
+                                           {.path = "libblas64.so.3"},
+                                           {.path = "liblapack64.so.3"}};
+    struct library *libraries = spelling_is_64(symbol->spelling) ? wide : narrow;
+    struct provider provider = {0};
+    for (int i = 0; i < CHOICES && !provider.definition.address; i++)
+        provider =
+            stand_in(library_open(&libraries[i], libraries[i].path, NULL), symbol, usual_width(symbol));
+    return provider;
+}
+
+static struct provider callers_own(const struct symbol *symbol, const struct search_result *search)
+{
+    struct provider provider = {search->found, symbol->spelling, WIDTH_UNKNOWN};
+    if (!search->found.address || !(symbol->handler || search->by_scan || search->rival.address))
+        return provider;
+    provider.width = width_of(search->found.address, symbol->spelling);
+    /* A caller that links to no BLAS expects the usual width, whatever some other library brought. */
+    if (search->by_scan && provider.width != usual_width(symbol) && provider.width != WIDTH_UNKNOWN)
+        return (struct provider){0};
+    if (search->rival.address && width_of(search->rival.address, symbol->spelling) != provider.width) {
+        log_message(LOG_LEVEL_WARN,
+                    "%s was reached by a tail call, and the libraries that may have made it use different "
+                    "integer widths; it goes to the BLAS of the first. Build them with "
+                    "-fno-optimize-sibling-calls, or open them with RTLD_DEEPBIND",
+                    spell(symbol->spelling, symbol->routine).text);
+        provider.width = WIDTH_UNKNOWN;
+    }
+    return provider;
+}
+
+struct provider provider_choose(const struct symbol *symbol, const struct search_result *search)
+{
+    /* cuDNN is no BLAS: it has no stand-in, and no width to probe. */
+    if (search->found.address && strncmp(symbol->routine, "cudnn", strlen("cudnn")) == 0)
+        return (struct provider){search->found, symbol->spelling, WIDTH_32};
+    const char *chosen = settings_get()->cpu_blas;
+    struct provider provider = {0};
+    if (chosen)
+        provider = users_choice(symbol, chosen, search->by_scan ? NULL : search->found.address);
+    if (!provider.definition.address)
+        provider = callers_own(symbol, search);
+    if (!provider.definition.address)
+        provider = last_resort(symbol);
+    if (provider.definition.address)
+        return provider;
+    log_message(LOG_LEVEL_ERROR,
+                "the program called %s, but no library that provides it is loaded or installed; install "
+                "OpenBLAS or name a library in ULMS_CPU_BLAS",
+                spell(symbol->spelling, symbol->routine).text);
+    _exit(EXIT_UNDEFINED_SYMBOL);
+}

@@ -1,0 +1,16 @@
+/* Choosing the library that computes a symbol's calls: the caller's own, the user's choice, or a last resort.
+ */
+#pragma once
+
+#include "interpose/resolve/binding.h"
+#include "interpose/resolve/search.h"
+
+struct provider {
+    struct definition definition;
+    enum spelling
+        spelling;     /* the symbol's, unless a library of the right width stands in under plain names */
+    enum width width; /* left unknown for symbols that only forward */
+};
+
+/* Ends the program with a message if no library has the routine: returning would pass for a result. */
+struct provider provider_choose(const struct symbol *symbol, const struct search_result *search);

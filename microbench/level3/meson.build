@@ -1,0 +1,1 @@
+microbench_sources += files('cpu.c', 'gpu.c', 'level3.c')

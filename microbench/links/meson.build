@@ -1,0 +1,1 @@
+microbench_sources += files('links.c', 'power.c', 'staged.c', 'start.c')

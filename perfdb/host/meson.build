@@ -1,0 +1,1 @@
+core_sources += files('cgroup.c', 'cpu.c', 'memory.c')

@@ -1,0 +1,1 @@
+core_sources += files('grid.c', 'kernel.c', 'measured.c')
