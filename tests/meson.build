@@ -1,20 +1,21 @@
 cmocka = dependency('cmocka', required: get_option('tests'))
+python = find_program('python3')
 
-subdir('sim')
 subdir('support')
 subdir('bench')
 
 # The programs of the suite `sanitized`, which tests/sanitize builds.
 sanitized = [sim_module]
 
+alias_target('product', product_targets, sim_module)
+product_needs = product_targets + [sim_module]
+
 # Folders whose tests need cmocka check cmocka.found(); the rest also run without it.
-subdir('core')
-subdir('shim')
-subdir('model')
-subdir('lapack')
-subdir('sparse')
-subdir('vector')
-subdir('hooks')
-subdir('product')
+subdir('devmem')
+subdir('perfdb')
+subdir('dispatch')
+subdir('interpose')
+subdir('tools')
+subdir('programs')
 
 alias_target('sanitized-tests', sanitized)

@@ -45,12 +45,12 @@ static bool find_back_end(bool simulated, const char *file, char path[PATH_MAX])
     *strrchr(folder, '/') = '\0';
     if (exists(path, folder, "ulms", file) || exists(path, folder, ULMS_MODULES_FROM_BIN, file))
         return true;
-    /* Tools and tests lie up to two folders down in a build tree. */
-    static const char *const build_roots[] = {".", "..", "../.."};
+    /* Tools and tests lie up to three folders down in a build tree. */
+    static const char *const build_roots[] = {".", "..", "../..", "../../.."};
     for (size_t i = 0; i < sizeof build_roots / sizeof *build_roots; i++) {
-        char subfolder[32];
+        char subfolder[64];
         snprintf(subfolder, sizeof subfolder, "%s/%s", build_roots[i],
-                 simulated ? "tests/sim" : "devmem/cuda");
+                 simulated ? "tests/support/sim" : "devmem/cuda");
         if (exists(path, folder, build_roots[i], "build.ninja"))
             return exists(path, folder, subfolder, file);
     }

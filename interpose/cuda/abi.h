@@ -1,5 +1,5 @@
 /* The types and constants of the CUDA driver's ABI that the hooks use; they are the same in CUDA 12 and
- * 13. tests/hooks/abi_check.c compares them, and the signatures in entries.h, with the toolkit's. */
+ * 13. tests/interpose/cuda/abi_check.c compares them, and the signatures in entries.h, with the toolkit's. */
 #pragma once
 
 #include <stddef.h>

@@ -14,3 +14,6 @@ if have_cuda
                dependencies: [cuda_runtime, bench_cublas, libc_deps, libm])
   endif
 endif
+
+# choices.py runs this and bench-program.
+executable('bench-planning', 'planning.c', link_with: bench_shared, dependencies: [core_dep, libm])

@@ -1,3 +1,8 @@
+subdir('sim')
+if have_hooks and have_cuda
+  subdir('mock')
+endif
+
 support = static_library('test-support', 'problem.c', 'reference.c', 'simulator.c', pic: true,
                          c_args: ['-DSIM_MODULE_PATH="@0@"'.format(sim_module.full_path())]
                                  + cc.get_supported_arguments('-fcx-limited-range'),
@@ -13,3 +18,5 @@ test_env = {
   'XDG_CACHE_HOME': meson.current_build_dir(),
   'XDG_DATA_HOME': meson.current_build_dir(),
 }
+
+fuzzer = find_program('fuzz.sh')

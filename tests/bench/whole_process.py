@@ -1,0 +1,198 @@
+#!/usr/bin/env python3
+"""Whole-process wall times of real jobs, cold start included: plain, under ULMS and under NVBLAS."""
+
+import argparse
+import ctypes.util
+import json
+import math
+import os
+import shutil
+import signal
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
+
+import hpl
+
+# A job's program and its scale.
+JOBS = {
+    **{name: (name, 1.0) for name in ("ridge", "pca", "gp", "torch", "hpl")},
+    **{f"{name}-short": (name, 0.15) for name in ("ridge", "pca", "gp", "torch", "hpl")},
+    "small-short": ("small", 1.0),
+}
+PEERS = ("plain", "ulms", "nvblas")
+LONG_SECONDS = 20
+
+
+@dataclass
+class Result:
+    seconds: float
+    answer: float | None = None
+    failure: str = ""
+    note: str = ""
+
+
+def peer_variables(peer: str, options: argparse.Namespace, folder: Path) -> dict[str, str]:
+    if peer == "ulms":
+        return {"LD_PRELOAD": str(options.build.resolve() / "libulms.so")}
+    if peer == "nvblas":
+        (folder / "nvblas.conf").write_text(
+            f"NVBLAS_CPU_BLAS_LIB {ctypes.util.find_library('openblas')}\nNVBLAS_GPU_LIST ALL\n"
+            "NVBLAS_TILE_DIM 4096\nNVBLAS_AUTOPIN_MEM_ENABLED\n"
+        )
+        return {"LD_PRELOAD": str(options.nvblas), "NVBLAS_CONFIG_FILE": str(folder / "nvblas.conf")}
+    return {}
+
+
+def job_command(job: str, options: argparse.Namespace, folder: Path) -> list[str]:
+    program, scale = JOBS[job]
+    scale *= options.scale
+    if program == "hpl":
+        hpl.write_input(folder, order=int(22000 * scale), block=384, ranks=options.ranks)
+        return hpl.command(Path(options.hpl).resolve(), options.ranks)
+    return [options.python, str(Path(__file__).resolve().with_name("jobs.py")), program, str(scale)]
+
+
+def describe_reports(folder: Path) -> str:
+    """Where the time went: the slowest routines with their calls and seconds, in the busiest process."""
+    processes = [
+        [
+            (totals[f"{side}_seconds"], f"{name} {totals[f'{side}_calls']}x {side.upper()}")
+            for name, totals in json.loads(path.read_text())["routines"].items()
+            for side in ("gpu", "cpu")
+            if totals[f"{side}_calls"]
+        ]
+        for path in folder.glob("report-*.json")
+    ]
+    parts = sorted(max(processes, key=lambda parts: sum(part[0] for part in parts), default=[]), reverse=True)
+    return ", ".join(f"{label} {seconds:.2f} s" for seconds, label in parts[:5]) or "no call seen"
+
+
+def run_once(job: str, peer: str, options: argparse.Namespace, folder: Path) -> Result:
+    variables = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    variables |= peer_variables(peer, options, folder)
+    # Counting every small call would itself show in a short job's time.
+    reported = peer == "ulms" and not job.endswith("-short")
+    if reported:
+        variables["ULMS_REPORT"] = "report-%p.json"
+    command = job_command(job, options, folder)
+    start = time.perf_counter()
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        env=variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+        start_new_session=True,
+    ) as process:
+        try:
+            printed, errors = process.communicate(timeout=options.cap)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            return Result(options.cap, failure="stopped at the cap")
+    result = Result(time.perf_counter() - start)
+    if process.returncode or "cannot be preloaded" in errors:
+        result.failure = f"status {process.returncode}: {errors.strip()[-300:]}"
+    elif JOBS[job][0] != "hpl":
+        result.answer = float(printed.split()[-1])
+    elif (solve := hpl.solve_seconds(folder, printed)) is None:
+        result.failure = "the residual check did not pass"
+    else:
+        result.note = f"solve {solve} s; "
+    if reported:
+        result.note += describe_reports(folder)
+    return result
+
+
+def run_job(job: str, options: argparse.Namespace) -> dict[str, Result]:
+    """Each peer's best run. Peers take turns, so that a drifting machine favours none."""
+    best: dict[str, Result] = {}
+    for _ in range(options.repeats if job.endswith("-short") else 1):
+        for peer in options.peers:
+            with tempfile.TemporaryDirectory() as folder:
+                result = run_once(job, peer, options, Path(folder))
+            expected = best["plain"].answer if "plain" in best else None
+            if (
+                expected
+                and result.answer is not None
+                and not math.isclose(result.answer, expected, rel_tol=1e-4)
+            ):
+                result.failure = f"WRONG: {result.answer} against {expected}"
+            if (
+                peer not in best
+                or result.failure
+                or (not best[peer].failure and result.seconds < best[peer].seconds)
+            ):
+                best[peer] = result
+    return best
+
+
+def names_from(choices: list[str], text: str) -> list[str]:
+    unknown = set(text.split(",")) - set(choices)
+    if unknown:
+        raise argparse.ArgumentTypeError(f"unknown {', '.join(unknown)}; choose from {', '.join(choices)}")
+    return [name for name in choices if name in text.split(",")]
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("build", type=Path, help="the build folder")
+    parser.add_argument(
+        "--jobs", type=lambda text: names_from([*JOBS], text), default=[*JOBS], help=",".join(JOBS)
+    )
+    parser.add_argument(
+        "--peers", type=lambda text: names_from([*PEERS], text), default=PEERS, help=",".join(PEERS)
+    )
+    parser.add_argument("--cap", type=float, default=90, help="seconds after which a run is stopped")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies every matrix dimension")
+    parser.add_argument("--repeats", type=int, default=3, help="runs of each short job")
+    parser.add_argument("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
+    parser.add_argument("--hpl", default=shutil.which("xhpl"), help="xhpl; hpcc runs six more benchmarks")
+    parser.add_argument(
+        "--ranks", type=int, default=len(os.sched_getaffinity(0)), help="HPL's; they share the cores"
+    )
+    parser.add_argument(
+        "--nvblas", default=min(Path("/usr/local/cuda/lib64").glob("libnvblas.so.*"), default=None)
+    )
+    options = parser.parse_args()
+    if not (options.build / "libulms.so").exists():
+        parser.error(f"{options.build} holds no libulms.so")
+    return options
+
+
+def main() -> int:
+    options = parse_options()
+    speedups, failed = [], False
+    print(f"{'job':12} {'peer':7} {'seconds':>8} {'speed-up':>9}", flush=True)
+    for job in options.jobs:
+        if JOBS[job][0] == "hpl" and not (options.hpl and Path(options.hpl).exists()):
+            print(f"{job:12} skipped: name the program with --hpl")
+            continue
+        results = run_job(job, options)
+        plain = results.get("plain")
+        for peer, result in results.items():
+            ratio = ""
+            if plain and not plain.failure and not result.failure:
+                ratio = f"{plain.seconds / result.seconds:.2f}x"
+                if peer == "ulms" and plain.seconds >= LONG_SECONDS:
+                    speedups.append(plain.seconds / result.seconds)
+            failed |= peer == "ulms" and bool(result.failure)
+            answer = "" if result.answer is None else f"answer {result.answer:.8g}; "
+            remarks = result.failure or (answer + result.note).rstrip("; ")
+            print(f"{job:12} {peer:7} {result.seconds:8.2f} {ratio:>9}  {remarks}", flush=True)
+    if speedups:
+        mean = statistics.geometric_mean(speedups)
+        print(f"geometric mean, {len(speedups)} jobs of {LONG_SECONDS} s or more on the CPU: {mean:.2f}x")
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,33 @@
+if cmocka.found()
+  foreach name : ['cost', 'faults']
+    program = executable('test_' + name, 'test_' + name + '.c', dependencies: [cmocka, support_dep])
+    sanitized += program
+    test('lapack-' + name, program,
+         env: test_env + {'ULMS_DEVICES': 'sim:1', 'OPENBLAS_NUM_THREADS': '1'}, depends: sim_module,
+         suite: ['lapack', 'sanitized'], timeout: 300)
+  endforeach
+endif
+
+lapack_programs = files('test_programs.py')
+lapack_testers = files('test_netlib.py')
+
+bare_lapack = shared_library('bare_lapack', 'bare_lapack.c', override_options: ['b_sanitize=none'])
+
+foreach name : ['solved', 'padded', 'declined', 'wheels', 'wide_integers', 'small', 'too_large', 'recovery',
+                'absent_library', 'unknown_width', 'traced', 'nested_time']
+  test('lapack-' + name, python, args: [lapack_programs, name], env: test_env,
+       depends: [libulms, sim_module, bare_lapack], suite: 'lapack', timeout: 300)
+endforeach
+foreach type : ['s', 'd', 'c', 'z']
+  test('lapack-netlib-' + type, python, args: [lapack_testers, type], env: test_env,
+       depends: [libulms, sim_module], suite: 'lapack', timeout: 600)
+endforeach
+
+if have_cuda
+  foreach name : ['solved', 'padded', 'declined', 'wheels']
+    test('lapack-gpu-' + name, python, args: [lapack_programs, name, 'gpu'], env: test_env,
+         depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 90)
+  endforeach
+  test('lapack-gpu-netlib', python, args: [lapack_testers, 'dz', 'gpu'], env: test_env,
+       depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 120)
+endif

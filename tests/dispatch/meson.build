@@ -1,0 +1,7 @@
+subdir('settings')
+subdir('report')
+subdir('route')
+subdir('level3')
+subdir('lapack')
+subdir('sparse')
+subdir('vector')

@@ -1,0 +1,118 @@
+"""The log and the report, driven by reporter.c."""
+
+import json
+import os
+import shutil
+import subprocess
+import unittest
+
+import harness
+from common import InFolder, table_calls
+
+REPORTER = harness.build_dir() / "tests/dispatch/report/reporter"
+
+
+class Report(InFolder):
+    def report(self, *steps, **options):
+        return self.ulms(*steps, **{"command": REPORTER, "report": "r.json", "check": True, **options})
+
+    def read(self, name="r.json"):
+        return json.loads((self.folder / name).read_text())
+
+    def routines_by_file(self):
+        return {path.name: list(self.read(path.name)["routines"]) for path in self.folder.glob("r*.json")}
+
+    def test_json_holds_the_totals(self):
+        self.assertEqual(self.report("gpu", "gpu", "cpu", "section", "at-exit", "leave").stderr, "")
+        report = self.read()
+        gemm, syrk = report["routines"]["dgemm"], report["routines"]["dsyrk"]
+        expected = {"gpu_calls": 2, "cpu_calls": 0, "hybrid_calls": 2, "gpu_seconds": 1, "saved_seconds": 3}
+        expected |= {"predicted_gpu_seconds": 0.75, "bytes_up": 12 * 10**9, "devices": [0, 2]}
+        self.assertEqual({key: gemm[key] for key in expected}, expected)
+        self.assertEqual((syrk["cpu_seconds"], syrk["reasons"]), (0.5, {'too "small"': 2}))
+        self.assertEqual(report["extra"], 1.5)
+
+    def test_table(self):
+        table = self.report("cpu", "gpu", "section", report=" STDERR ").stderr
+        self.assertEqual((table_calls(table, "dgemm"), table_calls(table, "dsyrk")), ((1, 0), (0, 1)))
+        self.assertRegex(table, r'(?s)dgemm.*dsyrk.* 1  too "small"\n1.5')
+
+    def test_log_levels(self):
+        for level, lines in (("warn", 0), ("info", 1), ("debug", 2)):
+            log = self.report("gpu", "cpu", log_level=level).stderr.splitlines()
+            self.assertEqual(len(log), lines)
+        self.assertIn("[ulms] dgemm m=4 n=5 k=6: GPU 0,2 with the CPU, 500.000 ms", log[0])
+        self.assertIn('CPU (too "small")', log[1])
+
+    def test_threads_lose_no_call_and_warn_once(self):
+        log = self.report("threads", tile="big").stderr
+        self.assertEqual(self.read()["routines"]["dsyrk"]["cpu_calls"], 40000)
+        self.assertEqual(log.count("\n"), 1)
+
+    def test_children_keep_their_own_reports(self):
+        self.report("gpu", "fork", "exec", "exec")
+        reports = self.routines_by_file()
+        self.assertEqual(reports.pop("r.json"), ["dgemm"])
+        self.assertEqual(list(reports.values()), [["dsyrk"]] * 3)
+
+    def test_a_rerun_replaces_the_report(self):
+        self.report("gpu")
+        self.report("cpu")
+        self.assertEqual(self.routines_by_file(), {"r.json": ["dsyrk"]})
+
+    def test_ranks_and_process_ids(self):
+        self.report("gpu", env={"PMI_RANK": 3})
+        self.assertEqual(self.routines_by_file(), {"r.rank3.json": ["dgemm"]})
+        self.report("cpu", report="%s-%p")
+        (path,) = self.folder.glob("%s-*")
+        self.assertEqual(path.name, f"%s-{self.read(path.name)['pid']}")
+
+    def test_any_program_name_stays_text(self):
+        link = self.folder / os.fsdecode(b'a"\\\n\xff\xc3\xa9')
+        link.symlink_to(REPORTER)
+        self.report("cpu", command=link)
+        self.assertEqual(self.read()["program"], 'a"\\\n\ufffd\xe9')
+
+    def test_trouble_is_a_warning(self):
+        self.assertIn(
+            "missing/r.json (ULMS_REPORT): No such", self.report("cpu", report="missing/r.json").stderr
+        )
+        other = self.write("notes", "precious")
+        self.assertIn("ULMS_TALLY", self.report("cpu", tally=other).stderr)
+        self.assertEqual(other.read_text(), "precious")
+
+    def test_a_closed_stderr_does_not_end_the_program(self):
+        reader, writer = os.pipe()
+        os.close(reader)
+        status = subprocess.run([REPORTER, "gpu"], stderr=writer, env={"ULMS_LOG_LEVEL": "info"}).returncode
+        os.close(writer)
+        self.assertEqual(status, 0)
+
+    @unittest.skipUnless(os.path.exists("/usr/share/i18n/locales/de_DE"), "needs the package locales")
+    def test_a_decimal_comma_changes_nothing(self):
+        subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", self.folder / "de"], check=True)
+        german = {"LOCPATH": self.folder, "LC_ALL": "de"}
+        run = self.report("gpu", "section", "percent", env=german, memory_factor="37.5", log_level="info")
+        self.assertEqual(run.stdout, "37,5\n")
+        self.assertIn("500.000 ms", run.stderr)
+        self.assertEqual((self.read()["routines"]["dgemm"]["gpu_seconds"], self.read()["extra"]), (0.5, 1.5))
+
+    @unittest.skipUnless(os.getuid() == 0, "needs root, to give a file away")
+    def test_set_user_id_ignores_the_environment_and_the_config_file(self):
+        self.folder.chmod(0o777)
+        copy = shutil.copy(REPORTER, self.folder / "privileged")
+        witness = shutil.copy(shutil.which("id"), self.folder / "id")
+        for program in (copy, witness):
+            os.chown(program, 65534, -1)
+            program.chmod(0o4700)
+        if subprocess.check_output([witness, "-u"]) != b"65534\n":
+            self.skipTest("set-user-id has no effect here")
+        config = self.write("ulms/config", "memory_factor = 10\nlog_level = debug\n")
+        hostile = {"env": {"XDG_CONFIG_HOME": self.folder, "LC_ALL": "C"}, "config": config, "unknown": 1}
+        self.assertEqual(self.report("percent", report="", **hostile).stdout, "10.0\n")
+        run = self.report("percent", "gpu", command=copy, memory_factor=20, **hostile)
+        self.assertEqual((run.stdout, run.stderr, self.routines_by_file()), ("60.0\n", "", {}))
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,110 @@
+/* The choice of route corrects itself from observed times, which these tests make up. */
+#include "dispatch/level3/choice.h"
+#include "perfdb/builtin/builtin.h"
+#include "tests/support/check.h"
+
+static const struct placement pageable[OPERAND_COUNT];
+
+static const struct machine *server(void)
+{
+    static struct machine machine;
+    struct cpu_properties cpu = {
+        .online = 16, .threads_per_core = 1, .vector_doubles = 8, .operations = 4, .clock_hz = 2e9};
+    struct device_properties gpu = typical_gpu(0);
+    machine_builtin(&machine, &cpu, 16, 16, &gpu, 1);
+
+    return &machine;
+}
+
+/* How many of `calls` dgemm cubes are offloaded when the routes take these times. Each test names its own
+ * library, so that it learns nothing from the others. */
+static int offloads(const void *library, int64_t n, int calls, double cpu_seconds, double gpu_seconds)
+{
+    struct call call = call_of_shape(FAMILY_GEMM, ELEMENT_D, n, n, n);
+    int count = 0;
+    for (int i = 0; i < calls; i++) {
+        struct choice choice = choose(&call, library, server(), pageable);
+        count += choice.offload;
+        choice_observe(&choice, choice.offload, choice.offload ? gpu_seconds : cpu_seconds);
+        choice_release(&choice);
+    }
+    return count;
+}
+
+TEST(a_clear_winner_is_never_left)
+{
+    assert_int_equal(offloads(__func__, 4096, 200, 0.25, 0.01), 200);
+    assert_int_equal(offloads(__func__, 130, 200, 10e-6, 1e-3), 0);
+}
+
+TEST(a_slow_blas_sends_smaller_calls_to_the_gpu)
+{
+    assert_int_equal(offloads(__func__, 150, 1, 5e-3, 0.2e-3), 0);
+    assert_in_range(offloads(__func__, 150, 100, 5e-3, 0.2e-3), 94, 100);
+    /* A similar shape profits at once, and another library does not. */
+    assert_int_equal(offloads(__func__, 160, 1, 6e-3, 0.2e-3), 1);
+    assert_int_equal(offloads("another", 160, 1, 30e-6, 0.2e-3), 0);
+}
+
+TEST(a_few_disturbed_calls_do_not_send_a_shape_to_the_gpu)
+{
+    assert_int_equal(offloads(__func__, 180, 2, 3e-3, 0.3e-3), 0);
+    assert_in_range(offloads(__func__, 180, 1000, 40e-6, 0.3e-3), 0, 14);
+    assert_int_equal(offloads(__func__, 180, 2, 3e-3, 0.3e-3), 0);
+    assert_int_equal(offloads(__func__, 180, 100, 40e-6, 0.3e-3), 0);
+}
+
+TEST(a_cpu_that_has_recovered_wins_back_though_it_wakes_slowly)
+{
+    assert_in_range(offloads(__func__, 200, 100, 5e-3, 0.2e-3), 90, 100);
+    int on_cpu = 0;
+    for (int call = 0; call < 20000; call++)
+        on_cpu = offloads(__func__, 200, 1, on_cpu < 2 ? 0.5e-3 : 0.1e-3, 0.2e-3) ? 0 : on_cpu + 1;
+    assert_in_range(offloads(__func__, 200, 1000, 0.1e-3, 0.2e-3), 0, 10);
+}
+
+TEST(a_cpu_that_was_left_narrowly_is_soon_tried_again_until_its_caches_fill)
+{
+    assert_in_range(offloads(__func__, 650, 40, 2.5e-3, 1.4e-3), 25, 40);
+    static const double warming[] = {3e-3, 2.2e-3, 1.6e-3, 1e-3, 0.7e-3};
+    int on_cpu = 0;
+    for (int call = 0; call < 100; call++)
+        on_cpu = offloads(__func__, 650, 1, warming[on_cpu < 4 ? on_cpu : 4], 1.4e-3) ? 0 : on_cpu + 1;
+    assert_true(on_cpu > 10);
+}
+
+TEST(trials_of_a_slower_cpu_become_rare)
+{
+    offloads(__func__, 600, 10000, 2e-3, 1e-3);
+    assert_in_range(offloads(__func__, 600, 10000, 2e-3, 1e-3), 9900, 9999);
+}
+
+TEST(a_busy_gpu_is_left_and_later_tried_again)
+{
+    assert_in_range(offloads(__func__, 1500, 100, 10e-3, 50e-3), 1, 3);
+    offloads(__func__, 1500, 3000, 10e-3, 2e-3);
+    assert_in_range(offloads(__func__, 1500, 100, 10e-3, 2e-3), 99, 100);
+}
+
+TEST(trials_cost_little)
+{
+    const int calls = 5000;
+    const double cpu = 1e-3, gpu = 2e-3;
+    int trials = offloads(__func__, 700, calls, cpu, gpu);
+    assert_true(trials > 0 && trials * (gpu - cpu) < 0.01 * calls * cpu);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_clear_winner_is_never_left),
+        cmocka_unit_test(a_slow_blas_sends_smaller_calls_to_the_gpu),
+        cmocka_unit_test(a_few_disturbed_calls_do_not_send_a_shape_to_the_gpu),
+        cmocka_unit_test(a_cpu_that_has_recovered_wins_back_though_it_wakes_slowly),
+        cmocka_unit_test(a_cpu_that_was_left_narrowly_is_soon_tried_again_until_its_caches_fill),
+        cmocka_unit_test(trials_of_a_slower_cpu_become_rare),
+        cmocka_unit_test(a_busy_gpu_is_left_and_later_tried_again),
+        cmocka_unit_test(trials_cost_little),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

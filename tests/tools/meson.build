@@ -1,0 +1,11 @@
+foreach name, arguments : {'calibrate': [ulms_calibrate], 'explain': [ulms_command], 'commands': [], 'toolkit': [],
+                           'trust': [], 'install': ['MesonInstall']}
+  test(name, python, args: [files('test_' + name + '.py'), arguments], depends: product_needs, env: test_env,
+       suite: 'tools', timeout: 300)
+endforeach
+test('commands on the GPU', python, args: files('test_gpu.py'), depends: product_needs, env: test_env,
+     suite: ['tools', 'gpu'], timeout: 300)
+if have_cuda
+  test('package', python, args: [files('test_install.py'), 'Package'], depends: sim_module, env: test_env,
+       suite: ['tools', 'heavy'], timeout: 900)
+endif
