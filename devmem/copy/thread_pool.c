@@ -12,10 +12,10 @@ struct member {
     _Alignas(64) bell call;
     _Atomic int duty;
     int index;
-    struct crew *crew;
+    struct thread_pool *pool;
 };
 
-struct crew {
+struct thread_pool {
     int size, started;
     void (*work)(void *, int);
     void *context;
@@ -23,11 +23,11 @@ struct crew {
 };
 
 /* Waking a sleeping core is slow, so each member wakes a few others. */
-static void wake_followers(struct crew *crew, int index)
+static void wake_followers(struct thread_pool *pool, int index)
 {
-    for (int i = FOLLOWERS * index + 1; i <= FOLLOWERS * (index + 1) && i < crew->size; i++)
-        if (crew->members[i].duty == DUTY_CALLED)
-            bell_ring(&crew->members[i].call);
+    for (int i = FOLLOWERS * index + 1; i <= FOLLOWERS * (index + 1) && i < pool->size; i++)
+        if (pool->members[i].duty == DUTY_CALLED)
+            bell_ring(&pool->members[i].call);
 }
 
 static void member_main(void *argument)
@@ -38,45 +38,46 @@ static void member_main(void *argument)
 
         int called = DUTY_CALLED;
         if (atomic_compare_exchange_strong(&member->duty, &called, DUTY_WORKING)) {
-            wake_followers(member->crew, member->index);
-            member->crew->work(member->crew->context, member->index);
+            wake_followers(member->pool, member->index);
+            member->pool->work(member->pool->context, member->index);
             member->duty = DUTY_NONE;
         }
         bell_await(&member->call, seen, LINGER_SECONDS, 0);
     }
 }
 
-struct crew *crew_create(int size)
+struct thread_pool *thread_pool_create(int size)
 {
-    struct crew *crew = aligned_alloc(64, sizeof *crew + (size_t)size * sizeof(struct member));
-    if (!crew)
+    struct thread_pool *pool = aligned_alloc(64, sizeof *pool + (size_t)size * sizeof(struct member));
+    if (!pool)
         return NULL;
-    *crew = (struct crew){.size = size, .started = 1};
+    *pool = (struct thread_pool){.size = size, .started = 1};
     for (int i = 0; i < size; i++)
-        crew->members[i] = (struct member){.index = i, .crew = crew};
-    return crew;
+        pool->members[i] = (struct member){.index = i, .pool = pool};
+    return pool;
 }
 
-void crew_run(struct crew *crew, int count, void (*work)(void *context, int member), void *context)
+void thread_pool_run(struct thread_pool *pool, int count, void (*work)(void *context, int member),
+                     void *context)
 {
-    while (crew->started < count && crew->started < crew->size &&
-           thread_start("ulms-copy", member_main, &crew->members[crew->started]))
-        crew->started++;
-    if (count > crew->started)
-        count = crew->started;
+    while (pool->started < count && pool->started < pool->size &&
+           thread_start("ulms-copy", member_main, &pool->members[pool->started]))
+        pool->started++;
+    if (count > pool->started)
+        count = pool->started;
 
-    crew->work = work;
-    crew->context = context;
+    pool->work = work;
+    pool->context = context;
     for (int i = count - 1; i >= 1; i--)
-        crew->members[i].duty = DUTY_CALLED;
-    wake_followers(crew, 0);
+        pool->members[i].duty = DUTY_CALLED;
+    wake_followers(pool, 0);
     work(context, 0);
 
     double start = clock_seconds();
     for (int i = 1; i < count; i++) {
         int called = DUTY_CALLED;
-        atomic_compare_exchange_strong(&crew->members[i].duty, &called, DUTY_NONE);
-        while (crew->members[i].duty != DUTY_NONE)
+        atomic_compare_exchange_strong(&pool->members[i].duty, &called, DUTY_NONE);
+        while (pool->members[i].duty != DUTY_NONE)
             thread_relax(start);
     }
 }

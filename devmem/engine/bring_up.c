@@ -88,7 +88,7 @@ static bool open_first_gpu(struct engine *engine, const struct engine_options *o
     engine->threads = options->threads < 1                  ? 1
                       : options->threads > MAX_COPY_THREADS ? MAX_COPY_THREADS
                                                             : options->threads;
-    /* The pool is touched, and the crew started, from this thread. */
+    /* The staging pool is touched, and the thread pool started, from this thread. */
     int node = engine->gpus[0].properties.numa_node;
     for (int i = 1; i < engine->gpu_count; i++)
         node = engine->gpus[i].properties.numa_node == node ? node : -1;
@@ -99,8 +99,8 @@ static bool open_first_gpu(struct engine *engine, const struct engine_options *o
     engine->staging = staging_create(engine->table, engine->gpus[0].device, engine->threads);
     if (!engine->staging)
         return failed(cause, "cannot pin the staging pool", engine->table->error_text());
-    engine->crew = crew_create(engine->threads);
-    return engine->crew || failed(cause, "cannot start", "out of memory");
+    engine->pool = thread_pool_create(engine->threads);
+    return engine->pool || failed(cause, "cannot start", "out of memory");
 }
 
 bool bring_up_engine(struct engine *engine, const struct engine_options *options, char cause[CAUSE_BYTES])

@@ -5,8 +5,8 @@
 
 enum { CAUSE_BYTES = 320 };
 
-/* Opens the back end and the first GPU, and makes the pool and the crew. Stops early once the engine is
- * unavailable. False with the cause. */
+/* Opens the back end and the first GPU, and makes the staging pool and the thread pool. Stops early once the
+ * engine is unavailable. False with the cause. */
 bool bring_up_engine(struct engine *engine, const struct engine_options *options, char cause[CAUSE_BYTES]);
 
 /* Opens one more GPU and joins it to its open peers. */

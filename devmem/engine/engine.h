@@ -26,7 +26,7 @@ struct engine {
     int ranks_per_card;
     struct gpu gpus[MAX_GPUS];
     _Atomic unsigned open_gpus; /* bit g: gpus[g] may be used. Bit 0 is set once the engine is ready. */
-    struct crew *crew;
+    struct thread_pool *pool;
     char *staging;
     int threads; /* the most that can copy at once */
 };

@@ -9,12 +9,12 @@ enum {
     REACHES_ON_CARD = 4 /* a caching allocator's pool hides its tensors' sizes, so one pointer is capped */
 };
 
-static uintptr_t end_within(const struct block *block, uintptr_t start, size_t bytes)
+static uintptr_t end_within(const struct managed_block *block, uintptr_t start, size_t bytes)
 {
     return bytes < block->end - start ? start + bytes : block->end;
 }
 
-static size_t chunk_index(const struct block *block, uintptr_t address)
+static size_t chunk_index(const struct managed_block *block, uintptr_t address)
 {
     return (address - block->start) >> block->chunk_shift;
 }
@@ -27,18 +27,18 @@ bool blocks_add(struct blocks *blocks, uintptr_t start, size_t bytes, int card, 
     while (card_bytes >> shift >= MOST_CHUNKS_ON_CARD)
         shift++;
     size_t count = ((bytes - 1) >> shift) + 1;
-    struct block *block = calloc(1, sizeof *block + count * sizeof *block->chunks);
+    struct managed_block *block = calloc(1, sizeof *block + count * sizeof *block->chunks);
     if (!block ||
         !range_map_insert(&blocks->allocations, (struct range){start, start + bytes, (uintptr_t)block})) {
         free(block);
         return false;
     }
-    *block = (struct block){.start = start,
-                            .end = start + bytes,
-                            .card = card,
-                            .chunk_shift = shift,
-                            .reach = card_bytes / REACHES_ON_CARD,
-                            .chunk_count = count};
+    *block = (struct managed_block){.start = start,
+                                    .end = start + bytes,
+                                    .card = card,
+                                    .chunk_shift = shift,
+                                    .reach = card_bytes / REACHES_ON_CARD,
+                                    .chunk_count = count};
     for (size_t i = 0; i < count; i++) {
         struct chunk *chunk = &block->chunks[i];
         chunk->start = start + (i << shift);
@@ -48,10 +48,10 @@ bool blocks_add(struct blocks *blocks, uintptr_t start, size_t bytes, int card, 
     return true;
 }
 
-struct block *blocks_find(const struct blocks *blocks, uintptr_t address)
+struct managed_block *blocks_find(const struct blocks *blocks, uintptr_t address)
 {
     struct range range;
-    return range_map_find(&blocks->allocations, address, &range) ? (struct block *)range.value : NULL;
+    return range_map_find(&blocks->allocations, address, &range) ? (struct managed_block *)range.value : NULL;
 }
 
 static void remove_parts(struct blocks *blocks, uintptr_t start, uintptr_t end)
@@ -61,7 +61,7 @@ static void remove_parts(struct blocks *blocks, uintptr_t start, uintptr_t end)
         continue;
 }
 
-void blocks_remove(struct blocks *blocks, struct block *block)
+void blocks_remove(struct blocks *blocks, struct managed_block *block)
 {
     struct range range;
     range_map_take(&blocks->allocations, block->start, block->end, &range);
@@ -81,7 +81,7 @@ static void learn(struct blocks *blocks, enum knowledge knowledge)
 
 void blocks_add_part(struct blocks *blocks, uintptr_t start, size_t bytes)
 {
-    const struct block *block = blocks_find(blocks, start);
+    const struct managed_block *block = blocks_find(blocks, start);
     if (!block)
         return;
     uintptr_t end = end_within(block, start, bytes);
@@ -97,7 +97,7 @@ void blocks_remove_part(struct blocks *blocks, uintptr_t start)
 
 size_t blocks_chunks(const struct blocks *blocks, struct span span, struct chunk **first)
 {
-    struct block *block = blocks_find(blocks, span.start);
+    struct managed_block *block = blocks_find(blocks, span.start);
     if (!block)
         return 0;
     size_t index = chunk_index(block, span.start);
@@ -119,7 +119,7 @@ void footprint_begin(struct footprint *footprint, struct blocks *blocks)
     blocks->footprints++;
 }
 
-static void add_span(struct footprint *footprint, struct block *block, uintptr_t start, uintptr_t end)
+static void add_span(struct footprint *footprint, struct managed_block *block, uintptr_t start, uintptr_t end)
 {
     const struct chunk *last = &block->chunks[chunk_index(block, end - 1)];
     struct span span = {block->chunks[chunk_index(block, start)].start, last->start + last->bytes};
@@ -137,7 +137,7 @@ static void add_span(struct footprint *footprint, struct block *block, uintptr_t
 
 void footprint_add_extent(struct footprint *footprint, uintptr_t start, size_t bytes)
 {
-    struct block *block = blocks_find(footprint->blocks, start);
+    struct managed_block *block = blocks_find(footprint->blocks, start);
     if (!block || bytes == 0)
         return;
     add_span(footprint, block, start, end_within(block, start, bytes));
@@ -147,7 +147,7 @@ void footprint_add_extent(struct footprint *footprint, uintptr_t start, size_t b
 
 static void add_pointer(struct footprint *footprint, uintptr_t pointer)
 {
-    struct block *block = blocks_find(footprint->blocks, pointer);
+    struct managed_block *block = blocks_find(footprint->blocks, pointer);
     if (!block)
         return;
     for (size_t i = 0; i < footprint->stated_count; i++)

@@ -19,7 +19,7 @@ struct chunk {
     uint64_t batch;                 /* the transfers that bring it */
 };
 
-struct block {
+struct managed_block {
     uintptr_t start, end;
     int card;
     int chunk_shift;
@@ -57,9 +57,9 @@ struct footprint {
 
 /* False if the range overlaps a block, or memory ran out. */
 bool blocks_add(struct blocks *blocks, uintptr_t start, size_t bytes, int card, size_t card_bytes);
-struct block *blocks_find(const struct blocks *blocks, uintptr_t address);
+struct managed_block *blocks_find(const struct blocks *blocks, uintptr_t address);
 /* No prefetcher may hold any of its chunks. */
-void blocks_remove(struct blocks *blocks, struct block *block);
+void blocks_remove(struct blocks *blocks, struct managed_block *block);
 
 /* Ignored unless it starts inside a block. */
 void blocks_add_part(struct blocks *blocks, uintptr_t start, size_t bytes);

@@ -79,7 +79,7 @@ void prefetcher_destroy(struct prefetcher *self)
     free(self);
 }
 
-void prefetcher_forget(struct block *block)
+void prefetcher_forget(struct managed_block *block)
 {
     for (size_t i = 0; i < block->chunk_count; i++)
         if (block->chunks[i].holder)

@@ -54,7 +54,7 @@ void prefetcher_launched(struct prefetcher *self, uint64_t launch, bool end_mark
 void prefetcher_finished(struct prefetcher *self, uintptr_t stream, uint64_t launch);
 
 /* Takes a block that is about to be freed from whichever prefetchers hold its chunks. */
-void prefetcher_forget(struct block *block);
+void prefetcher_forget(struct managed_block *block);
 
 const struct prefetch_totals *prefetcher_totals(const struct prefetcher *self);
 void prefetch_totals_add(struct prefetch_totals *sum, const struct prefetch_totals *more);

@@ -10,7 +10,7 @@ static uint64_t mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 29;
 }
 
-static const struct step *step_of(const struct sequence *sequence, uint64_t launch)
+static const struct launch_record *step_of(const struct sequence *sequence, uint64_t launch)
 {
     return &sequence->steps[launch % SEQUENCE_STEPS];
 }
@@ -78,7 +78,7 @@ void sequence_append(struct sequence *sequence, uintptr_t kernel, const struct s
         ending = mix(mix(ending, back), step_of(sequence, now - back)->signature);
     uint64_t *latest = &sequence->latest_with[ending % SEQUENCE_STEPS];
     sequence->steps[now % SEQUENCE_STEPS] =
-        (struct step){signature, *latest, store_spans(sequence, spans, count), count};
+        (struct launch_record){signature, *latest, store_spans(sequence, spans, count), count};
     *latest = now;
 
     if (foreseen)
@@ -94,7 +94,8 @@ bool sequence_is_predicting(const struct sequence *sequence)
 
 size_t sequence_foresee(const struct sequence *sequence, uint64_t distance, const struct span **spans)
 {
-    const struct step *step = step_of(sequence, sequence->now + distance - (distance ? sequence->period : 0));
+    const struct launch_record *step =
+        step_of(sequence, sequence->now + distance - (distance ? sequence->period : 0));
     *spans = &sequence->spans[step->first_span % SEQUENCE_SPANS];
     return sequence->spans_stored - step->first_span <= SEQUENCE_SPANS ? step->span_count : 0;
 }

@@ -5,7 +5,7 @@
 
 enum { SEQUENCE_STEPS = 1 << 15, SEQUENCE_SPANS = 1 << 18 };
 
-struct step {
+struct launch_record {
     uint64_t signature; /* of the kernel and its spans */
     uint64_t same_as;   /* the previous launch in the same slot of latest_with, or 0 */
     uint64_t first_span;
@@ -19,7 +19,7 @@ struct sequence {
     uint64_t predictions, hits;
     uint64_t spans_stored;
     uint64_t latest_with[SEQUENCE_STEPS]; /* by the signatures of a launch and the few before it */
-    struct step steps[SEQUENCE_STEPS];
+    struct launch_record steps[SEQUENCE_STEPS];
     struct span spans[SEQUENCE_SPANS];
 };
 

@@ -87,13 +87,13 @@ static bool start_flight(struct conductor *conductor, int gpu, enum node_kind ki
     conductor->aloft[kind]++;
 
     const struct node *node = &run->nodes[piece.node];
-    const struct binding *binding = &run->execution->bindings[node->transfer.operand];
+    const struct operand_memory *memory = &run->execution->memories[node->transfer.operand];
     struct region region =
         piece_region(node->transfer.region, run->progress[piece.node].cutting, piece.index);
     flight->piece = piece;
     flight->chore.packing = kind == NODE_UPLOAD;
-    flight->chore.block = (struct block){binding->matrix, binding->element, region, node->transfer.mask};
-    flight->chore.slot = (struct matrix){flight->slot, packed_ld(region.rows, binding->element)};
+    flight->chore.block = (struct block){memory->matrix, memory->element, region, node->transfer.mask};
+    flight->chore.slot = (struct matrix){flight->slot, packed_ld(region.rows, memory->element)};
     flight->chore.stores = run->stores;
     if (kind == NODE_UPLOAD && is_staged(conductor, flight))
         hand_to_copiers(conductor, flight);
@@ -102,25 +102,25 @@ static bool start_flight(struct conductor *conductor, int gpu, enum node_kind ki
     return true;
 }
 
-enum step { STEP_NONE, STEP_ONWARD, STEP_LAST };
+enum advance { ADVANCE_NONE, ADVANCE_ONWARD, ADVANCE_LAST };
 
-static enum step advance_flight(struct conductor *conductor, struct flight *flight)
+static enum advance advance_flight(struct conductor *conductor, struct flight *flight)
 {
     const struct node *node = node_of(conductor, flight);
     bool up = node->kind == NODE_UPLOAD;
     if (flight->copying ? flight->chore.parts_left > 0 : !run_reached(conductor->run, node, flight->ticket))
-        return STEP_NONE;
+        return ADVANCE_NONE;
     if (up && flight->copying) {
         take_off(conductor, flight);
-        return STEP_ONWARD;
+        return ADVANCE_ONWARD;
     }
     if (!up && !flight->copying && is_staged(conductor, flight)) {
         hand_to_copiers(conductor, flight);
-        return STEP_ONWARD;
+        return ADVANCE_ONWARD;
     }
     if (!up)
         run_settle(conductor->run, flight->piece, flight->ticket);
-    return STEP_LAST;
+    return ADVANCE_LAST;
 }
 
 static bool advance_flights(struct conductor *conductor)
@@ -129,9 +129,9 @@ static bool advance_flights(struct conductor *conductor)
     int kept = 0;
     for (int i = 0; i < conductor->busy_count; i++) {
         struct flight *flight = conductor->busy[i];
-        enum step step = conductor->run->failed ? STEP_NONE : advance_flight(conductor, flight);
-        progressed |= step != STEP_NONE;
-        if (step == STEP_LAST) {
+        enum advance advance = conductor->run->failed ? ADVANCE_NONE : advance_flight(conductor, flight);
+        progressed |= advance != ADVANCE_NONE;
+        if (advance == ADVANCE_LAST) {
             conductor->aloft[node_of(conductor, flight)->kind]--;
             conductor->idle[conductor->idle_count++] = flight;
         } else {
@@ -206,12 +206,12 @@ void conduct(struct run *run, int threads)
     struct conductor conductor = {.run = run, .threads = threads};
     cut_slots(&conductor);
     const struct call *call = run->execution->call;
-    if (call && run->execution->bindings[OPERAND_C].kind == MEMORY_UNTOUCHED) {
+    if (call && run->execution->memories[OPERAND_C].kind == MEMORY_UNTOUCHED) {
         struct matrix output = call->operands[OPERAND_C];
         board_expect_output(&conductor.board, output.data,
                             matrix_span_bytes(output, call->element, call_extent(call, OPERAND_C)));
     }
-    crew_run(run->engine->crew, threads, play_part, &conductor);
+    thread_pool_run(run->engine->pool, threads, play_part, &conductor);
     /* After a failure, every piece that has arrived is taken home. They arrive in order, so trmm has not
      * overwritten input that the CPU needs for a missing one. */
     while (board_work(&conductor.board))

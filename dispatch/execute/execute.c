@@ -12,7 +12,7 @@ static bool needs_staging(const struct execution *execution, const struct node *
 {
     if (node->kind >= NODE_PEER)
         return false;
-    enum memory_kind kind = execution->bindings[node->transfer.operand].kind;
+    enum memory_kind kind = execution->memories[node->transfer.operand].kind;
     if (kind != MEMORY_PINNED)
         return kind < MEMORY_PINNED;
     return node->transfer.mask != MASK_FULL || (node->kind == NODE_DOWNLOAD && execution->stage_downloads);
@@ -30,7 +30,7 @@ static struct cutting cutting_of(const struct run *run, const struct node *node,
     const struct call *call = execution->call;
     bool by_rows =
         node->kind == NODE_DOWNLOAD && call && family_is_in_place(call->family) && call->side == 'R';
-    return cut_region(region, execution->bindings[node->transfer.operand].element, run->piece_bytes, by_rows);
+    return cut_region(region, execution->memories[node->transfer.operand].element, run->piece_bytes, by_rows);
 }
 
 static void line_up(struct run *run)
@@ -143,15 +143,15 @@ enum execution_status execute(struct engine *engine, struct execution *execution
     return threads == 0 ? EXECUTION_NOT_STARTED : run.failed ? EXECUTION_FAILED : EXECUTION_DONE;
 }
 
-struct binding binding_of(struct engine *engine, struct matrix matrix, enum element element,
-                          struct region region)
+struct operand_memory operand_memory_of(struct engine *engine, struct matrix matrix, enum element element,
+                                        struct region region)
 {
     size_t bytes = matrix_span_bytes(matrix, element, region);
-    struct binding binding = {matrix, element, MEMORY_PAGEABLE};
+    struct operand_memory memory = {matrix, element, MEMORY_PAGEABLE};
     if (bytes)
-        binding.kind =
+        memory.kind =
             engine->table
                 ->locate(engine->gpus[0].device, matrix_at(matrix, element, region.row, region.col), bytes)
                 .kind;
-    return binding;
+    return memory;
 }

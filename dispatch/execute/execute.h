@@ -7,7 +7,7 @@
 #include "perfdb/model/machine.h"
 
 /* The memory that a graph's transfers name by index. */
-struct binding {
+struct operand_memory {
     struct matrix matrix;
     enum element element;
     enum memory_kind kind;
@@ -21,7 +21,7 @@ struct timing {
 struct execution {
     const struct graph *graph;
     const struct call *call; /* NULL if the graph has no kernels */
-    const struct binding *bindings;
+    const struct operand_memory *memories;
     char *arenas[MAX_GPUS];
     int threads;
     size_t piece_bytes;
@@ -52,5 +52,5 @@ static inline struct matrix execution_tile(const struct execution *execution, in
 }
 
 /* Asks the driver what kind of memory the region lies in. */
-struct binding binding_of(struct engine *engine, struct matrix matrix, enum element element,
-                          struct region region);
+struct operand_memory operand_memory_of(struct engine *engine, struct matrix matrix, enum element element,
+                                        struct region region);

@@ -91,22 +91,22 @@ static bool move_on_devices(struct engine *engine, const struct host_model *host
                             int count, struct move_result *result)
 {
     struct graph graph = {0};
-    struct binding *bindings = calloc((size_t)count + 1, sizeof *bindings);
+    struct operand_memory *memories = calloc((size_t)count + 1, sizeof *memories);
     struct execution execution = {.graph = &graph,
-                                  .bindings = bindings,
+                                  .memories = memories,
                                   .threads = host->copy_threads,
                                   .sync = settings_get()->sync,
                                   .error = "out of host memory"};
     double before = result->bytes_up + result->bytes_down;
-    bool done = bindings;
+    bool done = memories;
     for (int i = 0; i < count && done; i++) {
         const struct block *block = &moves[i].block;
         if (is_host_copy(&moves[i]) || is_empty(block->region))
             continue;
-        bindings[i] = binding_of(engine, block->matrix, block->element, block->region);
+        memories[i] = operand_memory_of(engine, block->matrix, block->element, block->region);
         /* The host can stage managed memory, and so keep to a mask. */
-        if (bindings[i].kind == MEMORY_MANAGED && block->mask != MASK_FULL)
-            bindings[i].kind = MEMORY_PAGEABLE;
+        if (memories[i].kind == MEMORY_MANAGED && block->mask != MASK_FULL)
+            memories[i].kind = MEMORY_PAGEABLE;
         done = add_strips(&graph, &moves[i], i, result);
     }
     execution.piece_bytes = piece_bytes_for(host, result->bytes_up + result->bytes_down - before);
@@ -114,7 +114,7 @@ static bool move_on_devices(struct engine *engine, const struct host_model *host
         done && (graph.node_count == 0 || execute_traced(engine, &execution, "transfer") == EXECUTION_DONE);
     snprintf(result->error, sizeof result->error, "%s", done ? "" : execution.error);
     free(execution.unfinished);
-    free(bindings);
+    free(memories);
     graph_free(&graph);
     return done;
 }
@@ -129,7 +129,8 @@ bool move_all(struct engine *engine, const struct host_model *host, const struct
             continue;
         struct host_copy copy = {
             &moves[i], cut_region(moves[i].block.region, moves[i].block.element, SLOT_BYTES, false), 0};
-        crew_run(engine->crew, (int)smaller(copy.cutting.count, host->copy_threads), copy_on_host, &copy);
+        thread_pool_run(engine->pool, (int)smaller(copy.cutting.count, host->copy_threads), copy_on_host,
+                        &copy);
     }
     result->error[0] = '\0';
     return !any_on_devices || move_on_devices(engine, host, moves, count, result);

@@ -87,10 +87,10 @@ void run_settle(struct run *run, struct piece piece, uint64_t ticket)
 
 static struct matrix on_gpu(const struct run *run, int gpu, struct location location, struct tile tile)
 {
-    const struct binding *binding = &run->execution->bindings[tile.operand];
+    const struct operand_memory *memory = &run->execution->memories[tile.operand];
     if (location.ld > 0)
         return execution_tile(run->execution, gpu, location);
-    return matrix_from(binding->matrix, binding->element, tile.region.row, tile.region.col);
+    return matrix_from(memory->matrix, memory->element, tile.region.row, tile.region.col);
 }
 
 static enum device_status launch_kernel(const struct run *run, const struct node *node,

@@ -140,7 +140,7 @@ double fixed_seconds(const struct host_model *host, double staged_bytes)
     double short_handed =
         threads < all ? greater(0, 1 / (threads * host->thread_copy) - 1 / host->staged_both_ways) : 0;
     double ends = end_pieces_seconds(host, staged_bytes);
-    return host->call_overhead + host->crew_start * (threads < all ? (1 + threads / all) / 2 : 1) + ends +
+    return host->call_overhead + host->pool_waking * (threads < all ? (1 + threads / all) / 2 : 1) + ends +
            staged_bytes * short_handed;
 }
 

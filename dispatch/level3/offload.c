@@ -23,7 +23,7 @@ struct job {
     bool insist; /* on the GPU, even where a smaller budget makes it slower than the CPU */
     struct cpu_blas *cpu;
     struct outcome *outcome;
-    struct binding bindings[OPERAND_COUNT];
+    struct operand_memory memories[OPERAND_COUNT];
     struct execution execution;
     enum execution_status status;
 };
@@ -71,13 +71,14 @@ static void bind_operands(struct engine *engine, struct job *job)
 {
     const struct call *call = &job->gpu_part;
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
-        struct binding *binding = &job->bindings[operand];
-        *binding = binding_of(engine, call->operands[operand], call->element, call_extent(call, operand));
+        struct operand_memory *memory = &job->memories[operand];
+        *memory =
+            operand_memory_of(engine, call->operands[operand], call->element, call_extent(call, operand));
         enum memory_kind planned = job->placements[operand].kind;
-        if (planned >= MEMORY_MANAGED || (planned == MEMORY_UNTOUCHED && binding->kind == MEMORY_PAGEABLE))
-            binding->kind = planned;
-        else if (binding->kind == MEMORY_MANAGED)
-            binding->kind = MEMORY_PAGEABLE; /* unknown to the plan, so the host copies it */
+        if (planned >= MEMORY_MANAGED || (planned == MEMORY_UNTOUCHED && memory->kind == MEMORY_PAGEABLE))
+            memory->kind = planned;
+        else if (memory->kind == MEMORY_MANAGED)
+            memory->kind = MEMORY_PAGEABLE; /* unknown to the plan, so the host copies it */
     }
 }
 
@@ -88,7 +89,7 @@ static bool note_pinned_operands(const struct job *job, struct budget *budget)
         return false;
     bool news = false;
     for (int operand = 0; operand < OPERAND_COUNT; operand++) {
-        if (job->bindings[operand].kind == MEMORY_PINNED && job->placements[operand].kind < MEMORY_PINNED) {
+        if (job->memories[operand].kind == MEMORY_PINNED && job->placements[operand].kind < MEMORY_PINNED) {
             budget->placements[operand].kind = MEMORY_PINNED;
             news = true;
         }
@@ -104,7 +105,7 @@ static void run_plan(struct engine *engine, struct job *job, const struct plan *
     struct execution *execution = &job->execution;
     execution->graph = &plan->graph;
     execution->call = call;
-    execution->bindings = job->bindings;
+    execution->memories = job->memories;
     execution->threads = job->machine->host.copy_threads;
     execution->piece_bytes = piece_bytes_for(&job->machine->host, estimate->bytes_up + estimate->bytes_down);
     execution->stage_downloads = call_reads_output(call);

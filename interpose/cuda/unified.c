@@ -38,7 +38,7 @@ void unified_add_block(uintptr_t start, size_t bytes, int card)
 void unified_remove_block(uintptr_t start)
 {
     pthread_mutex_lock(&lock);
-    struct block *block = blocks_find(&blocks, start);
+    struct managed_block *block = blocks_find(&blocks, start);
     if (block) {
         prefetcher_forget(block);
         blocks_remove(&blocks, block);

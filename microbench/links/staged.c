@@ -132,9 +132,9 @@ static void measure_rates(struct staging_bench *staging)
         staged_rate(staging, "staged_up", part, 0, 0.015);
         staged_rate(staging, "staged_down", 0, part, 0.015);
     }
-    /* What a short transfer takes beyond its rate, its pieces and its first and last copy is the crew's
-     * start. */
-    double short_rate = staged_rate(staging, "crew_start", bytes / 256 + least, bytes / 512 + least, 0.05);
+    /* What a short transfer takes beyond its rate, its pieces and its first and last copy is the thread
+     * pool's start. */
+    double short_rate = staged_rate(staging, "pool_waking", bytes / 256 + least, bytes / 512 + least, 0.05);
     double short_bytes = staging->result.bytes_up + staging->result.bytes_down;
     struct host_model trial = staging->host;
     staging->untouched = true;
@@ -149,7 +149,7 @@ static void measure_rates(struct staging_bench *staging)
             short_bytes / figures->staged_both_ways + end_pieces_seconds(&trial, short_bytes) +
             piece_seconds(&trial, bench_gpu_figures(staging->bench, staging->bench->gpus[0])->up, short_bytes,
                           short_bytes);
-        figures->crew_start = greater(short_bytes / short_rate - explained, 1e-6);
+        figures->pool_waking = greater(short_bytes / short_rate - explained, 1e-6);
     }
 }
 

@@ -149,7 +149,7 @@ void machine_builtin(struct machine *machine, const struct cpu_properties *cpu, 
         .copy_threads = copy_threads,
         .piece_bytes = LARGEST_PIECE_BYTES,
         .cold_start = gpu_count > 0 && gpus[0].simulated ? 0.01 : 0.7,
-        .crew_start = 60e-6,
+        .pool_waking = 60e-6,
         .call_overhead = 60e-6,
     };
     describe_staging(machine);

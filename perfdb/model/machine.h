@@ -37,7 +37,7 @@ struct host_model {
     double thread_copy;      /* one thread's rate */
     double all_links;        /* the sum over every GPU's pinned transfers at once */
     double cold_start;       /* until the first GPU's first result */
-    double crew_start;       /* what waking the copy threads adds to a call */
+    double pool_waking;      /* what waking the copy threads adds to a call */
     double call_overhead;    /* the smallest offloaded call, from entry to return */
 };
 

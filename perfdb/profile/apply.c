@@ -62,7 +62,7 @@ static void apply_host(const struct profile *profile, const struct host_model *t
     adopt(&host->registering, measured->registering);
     adopt(&host->thread_copy, measured->thread_copy);
     adopt(&host->cold_start, measured->cold_start);
-    adopt(&host->crew_start, measured->crew_start);
+    adopt(&host->pool_waking, measured->pool_waking);
     adopt(&host->call_overhead, measured->call_overhead);
     if (measured->piece_bytes > 0)
         host->piece_bytes = measured->piece_bytes;

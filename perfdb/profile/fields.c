@@ -20,7 +20,7 @@ const struct field host_fields[] = {
     {"thread_copy", FIELD_REAL, HOST(thread_copy), RATE},
     {"all_links", FIELD_REAL, HOST(all_links), RATE},
     {"cold_start", FIELD_REAL, HOST(cold_start), SECONDS},
-    {"crew_start", FIELD_REAL, HOST(crew_start), SECONDS},
+    {"crew_start", FIELD_REAL, HOST(pool_waking), SECONDS},
     {"call_overhead", FIELD_REAL, HOST(call_overhead), SECONDS},
     {0},
 };

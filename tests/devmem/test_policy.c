@@ -264,7 +264,7 @@ static void blocks_may_be_freed_at_any_point_of_a_loop(void **state)
     for (size_t i = 0; i < 3000; i++) {
         launch(i % 50, CARD / 3);
         size_t victim = below(200);
-        struct block *block = victim < 50 ? blocks_find(&fixture.blocks, address_of(victim)) : NULL;
+        struct managed_block *block = victim < 50 ? blocks_find(&fixture.blocks, address_of(victim)) : NULL;
         if (block) {
             prefetcher_forget(block);
             blocks_remove(&fixture.blocks, block);

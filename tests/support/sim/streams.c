@@ -16,8 +16,8 @@ struct mark {
 
 enum step_kind { STEP_WORK, STEP_FAULT, STEP_RECORD, STEP_WAIT };
 
-struct step {
-    struct step *next;
+struct queued_work {
+    struct queued_work *next;
     enum step_kind kind;
     struct mark *mark;
     void (*run)(void *arguments);
@@ -27,7 +27,7 @@ struct step {
 struct stream {
     struct stream *next;
     int card;
-    struct step *first, *last;
+    struct queued_work *first, *last;
     uint64_t rank;
     bool failed; /* drops its work until it is drained */
 };
@@ -61,9 +61,9 @@ static void check_card(const struct device *device, int card, const char *what)
         sim_misuse("%s of card %d used with card %d", what, card, device->card);
 }
 
-static struct step *append(struct stream *stream, enum step_kind kind, struct mark *mark, size_t size)
+static struct queued_work *append(struct stream *stream, enum step_kind kind, struct mark *mark, size_t size)
 {
-    struct step *step = zeroed(sizeof *step + size);
+    struct queued_work *step = zeroed(sizeof *step + size);
     step->kind = kind;
     step->mark = mark;
     if (mark)
@@ -77,13 +77,13 @@ static struct step *append(struct stream *stream, enum step_kind kind, struct ma
 
 static bool can_step(const struct stream *stream)
 {
-    const struct step *step = stream->first;
+    const struct queued_work *step = stream->first;
     return step && (step->kind != STEP_WAIT || step->mark->status != DEVICE_PENDING);
 }
 
 static void take_step(struct stream *stream)
 {
-    struct step *step = stream->first;
+    struct queued_work *step = stream->first;
     stream->first = step->next;
     if (step->kind == STEP_FAULT || (step->kind == STEP_WAIT && step->mark->status != DEVICE_OK))
         stream->failed = true;
@@ -165,7 +165,8 @@ enum device_status sim_enqueue(struct device *device, struct stream *stream, enu
     sim_lock();
     enum verdict verdict = judge_operation(operation);
     if (verdict != VERDICT_REFUSE) {
-        struct step *step = append(stream, verdict == VERDICT_RUN ? STEP_WORK : STEP_FAULT, NULL, size);
+        struct queued_work *step =
+            append(stream, verdict == VERDICT_RUN ? STEP_WORK : STEP_FAULT, NULL, size);
         step->run = run;
         if (size)
             memcpy(step->arguments, arguments, size);
