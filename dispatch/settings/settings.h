@@ -28,6 +28,7 @@ struct settings {
     bool reproducible;
     enum managed_mode managed;
     bool sync;
+    bool host_tuning, start_early;
     int reader_pid; /* differs from getpid() in a forked child */
 };
 

@@ -189,6 +189,20 @@ static const char *parse_sync(const char *text, struct settings *settings)
     return read_switch(text, &settings->sync) ? ACCEPTED : REFUSED;
 }
 
+static const char *parse_host_tuning(const char *text, struct settings *settings)
+{
+    return read_switch(same_word(text, "auto") ? "on" : text, &settings->host_tuning) ? ACCEPTED : REFUSED;
+}
+
+static const char *parse_start(const char *text, struct settings *settings)
+{
+    int chosen;
+    if (!choose(text, (const char *[]){"lazy", "early", NULL}, &chosen))
+        return REFUSED;
+    settings->start_early = chosen;
+    return ACCEPTED;
+}
+
 static const char *parse_path(const char *text, const char **path)
 {
     bool on = false;
@@ -219,7 +233,8 @@ PATH_PARSER(config)
 PATH_PARSER(cpu_blas)
 PATH_PARSER(tally)
 
-const struct settings default_settings = {.log_level = LOG_LEVEL_WARN, .memory_percent = 60};
+const struct settings default_settings = {
+    .log_level = LOG_LEVEL_WARN, .memory_percent = 60, .host_tuning = true};
 
 const struct setting setting_table[SETTING_COUNT] = {
     {"LOG_LEVEL", NULL, "ERROR, WARN, INFO or DEBUG", "WARN",
@@ -257,6 +272,14 @@ const struct setting setting_table[SETTING_COUNT] = {
      "Threads that copy between the program's memory and the GPUs. auto respects CPU affinity, the cgroup "
      "quota, OMP_NUM_THREADS and the ranks on the node.",
      parse_threads, false},
+    {"HOST_TUNING", NULL, "auto or off", "auto",
+     "Once a call has been offloaded, auto also speeds up the program's own copying and allocation of large "
+     "matrices.",
+     parse_host_tuning, false},
+    {"START", NULL, "lazy or early", "lazy",
+     "lazy starts the GPUs at the first call that is worth it. early starts them in the background as soon "
+     "as the program has a BLAS.",
+     parse_start, false},
     {"OBJECTIVE", NULL, "time, energy or edp", "time",
      "What the choice of route minimises; edp is energy multiplied by time.", parse_objective, false},
     {"REPRODUCIBLE", NULL, "on or off", "off",

@@ -14,7 +14,7 @@ struct setting {
     bool is_path;
 };
 
-enum { SETTING_COUNT = 16 };
+enum { SETTING_COUNT = 18 };
 
 extern const struct setting setting_table[SETTING_COUNT];
 extern const struct settings default_settings;

@@ -38,7 +38,8 @@ static const char page_tail[] =
     "The file may be UTF-8 or UTF-16, with any line ends, up to 1 MiB. The last line for a name wins. "
     "Relative paths count\nfrom the program's working directory at its first BLAS call; those given to `ulms "
     "run`, from where it was typed.\n"
-    "[Troubleshooting](troubleshooting.md) explains the report.\n";
+    "[Troubleshooting](troubleshooting.md) explains the report, and [the work around a call](host.md) "
+    "explains\n`ULMS_HOST_TUNING` and `ULMS_START`.\n";
 
 static void print_page(void)
 {

@@ -34,7 +34,7 @@ class Config(InFolder):
 
     def test_files_as_editors_save_them(self):
         expected = self.config(EVERY_SETTING)
-        self.assertEqual((len(expected[0]), expected[1]), (14, []))
+        self.assertEqual((len(expected[0]), expected[1]), (16, []))
         for form in (
             EVERY_SETTING.replace("\n", "\r\n").encode("utf-8-sig"),
             EVERY_SETTING.replace("\n", "\r"),
@@ -69,6 +69,8 @@ class Config(InFolder):
             "offload": ["alway"],
             "log_level": ["3"],
             "sync": ["maybe"],
+            "host_tuning": ["always"],
+            "start": ["on", "late"],
             "trace": ["on", "1", "$SCRATCH/t.json"],
         }.items():
             for value in values:
