@@ -81,6 +81,12 @@ __attribute__((constructor(101))) static void find_locks(void)
     pthread_once(&once, survey);
 }
 
+bool loader_survey_succeeded(void)
+{
+    find_locks();
+    return list_lock;
+}
+
 static bool is_alive(int thread)
 {
     return tgkill(getpid(), thread, 0) == 0;

@@ -10,6 +10,9 @@ static inline void *pointer_to(uintptr_t address)
     return (void *)address; // NOLINT(performance-no-int-to-ptr)
 }
 
+/* Whether the locks were found. If not, a call made while a library is being loaded can hang. */
+bool loader_survey_succeeded(void);
+
 /* Whether this thread holds one, as a constructor run by dlopen does. It must then not wait for a thread
  * that may load something. */
 bool loader_locked_by_caller(void);
