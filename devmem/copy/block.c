@@ -7,8 +7,7 @@ static int64_t clamp(int64_t value, int64_t low, int64_t high)
     return value < low ? low : value > high ? high : value;
 }
 
-/* The rows of one column that the mask keeps, relative to the region. */
-static struct region owned_column(const struct block *block, int64_t col)
+struct region owned_column(const struct block *block, int64_t col)
 {
     const struct region *region = &block->region;
     int64_t diagonal = region->col + col - region->row;
@@ -28,52 +27,58 @@ static struct copy copy_of_part(const struct block *block, struct matrix packed,
     return copy_between(packing ? other : host, packing ? host : other, block->element, part);
 }
 
-static void pack_part(const struct block *block, struct matrix packed, struct region part, enum stores stores)
+static bool pack_part(const struct block *block, struct matrix packed, struct region part, enum stores stores)
 {
     struct copy copy = copy_of_part(block, packed, part, true);
-    stream_copy(&copy, widest_vectors(), stores);
+    return stream_copy_numbers(&copy, block->element, widest_vectors(), stores);
 }
 
-static void unpack_part(const struct block *block, struct matrix packed, struct region part)
+static bool unpack_part(const struct block *block, struct matrix packed, struct region part)
 {
     struct copy copy = copy_of_part(block, packed, part, false);
-    stream_copy(&copy, widest_vectors(), STORES_STREAMING);
+    return stream_copy_numbers(&copy, block->element, widest_vectors(), STORES_STREAMING);
 }
 
-static void pack_column(const struct block *block, struct matrix packed, int64_t col, enum stores stores)
+static bool pack_column(const struct block *block, struct matrix packed, int64_t col, enum stores stores)
 {
     size_t size = element_size(block->element);
     struct region owned = owned_column(block, col);
     int64_t end = owned.row + owned.rows;
     char *column = matrix_at(packed, block->element, 0, col);
     memset(column, 0, owned.row * size);
-    pack_part(block, packed, owned, stores);
+    bool suspect = pack_part(block, packed, owned, stores);
     memset(column + end * size, 0, (block->region.rows - end) * size);
 
     int64_t diagonal = block->region.col + col - block->region.row;
     if ((block->mask & MASK_REAL_DIAGONAL) && element_is_complex(block->element) && diagonal >= owned.row &&
         diagonal < end)
         memset(column + diagonal * size + size / 2, 0, size / 2);
+    return suspect;
 }
 
-void block_pack(const struct block *block, struct matrix packed, enum stores stores)
+bool block_pack(const struct block *block, struct matrix packed, enum stores stores)
 {
+    bool suspect = false;
     if (block->mask == MASK_FULL)
-        pack_part(block, packed, (struct region){0, 0, block->region.rows, block->region.cols}, stores);
+        suspect =
+            pack_part(block, packed, (struct region){0, 0, block->region.rows, block->region.cols}, stores);
     else
         for (int64_t col = 0; col < block->region.cols; col++)
-            pack_column(block, packed, col, stores);
+            suspect |= pack_column(block, packed, col, stores);
     stream_copy_finish();
+    return suspect;
 }
 
-void block_unpack(const struct block *block, struct matrix packed)
+bool block_unpack(const struct block *block, struct matrix packed)
 {
+    bool suspect = false;
     if (block->mask == MASK_FULL)
-        unpack_part(block, packed, (struct region){0, 0, block->region.rows, block->region.cols});
+        suspect = unpack_part(block, packed, (struct region){0, 0, block->region.rows, block->region.cols});
     else
         for (int64_t col = 0; col < block->region.cols; col++)
-            unpack_part(block, packed, owned_column(block, col));
+            suspect |= unpack_part(block, packed, owned_column(block, col));
     stream_copy_finish();
+    return suspect;
 }
 
 bool blocks_overlap(const struct block *first, const struct block *second)

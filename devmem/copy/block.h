@@ -20,12 +20,15 @@ struct block {
     unsigned mask;
 };
 
+/* The rows of one column that the mask keeps. Both are relative to the region. */
+struct region owned_column(const struct block *block, int64_t col);
+
 /* Copies the block to `packed`, whose element (0, 0) is the region's first. Elements outside the mask
- * are not read, and become zero. */
-void block_pack(const struct block *block, struct matrix packed, enum stores stores);
+ * are not read, and become zero. True if an infinity or a NaN may be among those copied. */
+bool block_pack(const struct block *block, struct matrix packed, enum stores stores);
 
 /* The reverse. Elements outside the mask are not written. */
-void block_unpack(const struct block *block, struct matrix packed);
+bool block_unpack(const struct block *block, struct matrix packed);
 
 /* For blocks that start at their matrices' first elements; masks are ignored. Exact for parts of one
  * array. Otherwise any two whose address ranges meet count. */

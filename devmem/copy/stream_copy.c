@@ -17,6 +17,15 @@ struct strands {
     size_t bytes, to_next_runs;
 };
 
+/* Adding one to an exponent field carries into the sign's place only for an infinity or a NaN. The copy
+ * loops wait for memory, so they have time to gather these carries. */
+struct exponents {
+    uint64_t fields, ones;
+};
+
+static const struct exponents single_exponents = {0x7f8000007f800000, 0x0080000000800000},
+                              double_exponents = {0x7ff0000000000000, 0x0010000000000000};
+
 #if defined(__x86_64__)
 /* Near the end of a run it looks into the next one. A store that has to fetch its line first would stall. */
 __attribute__((target("prfchw"), always_inline)) static inline void
@@ -29,23 +38,33 @@ look_ahead(const struct strands *strands, int i, size_t at, enum stores stores)
         __builtin_prefetch(strands->to[i] + at + WRITE_AHEAD, 1);
 }
 
-__attribute__((target("avx512f,prfchw"))) static void copy_avx512(struct strands strands, enum stores stores)
+__attribute__((target("avx512f,prfchw"))) static uint64_t
+copy_avx512(struct strands strands, enum stores stores, struct exponents exponents)
 {
+    __m512i fields = _mm512_set1_epi64((int64_t)exponents.fields),
+            ones = _mm512_set1_epi64((int64_t)exponents.ones);
+    __m512i carries = _mm512_setzero_si512();
     for (size_t at = 0; at < strands.bytes; at += LINE) {
 #pragma GCC unroll 4
         for (int i = 0; i < STRANDS; i++) {
             look_ahead(&strands, i, at, stores);
             __m512i line = _mm512_loadu_si512(strands.from[i] + at);
+            carries |= _mm512_add_epi64(line & fields, ones);
             if (stores == STORES_CACHED)
                 _mm512_store_si512(strands.to[i] + at, line);
             else
                 _mm512_stream_si512((void *)(strands.to[i] + at), line);
         }
     }
+    return (uint64_t)_mm512_reduce_or_epi64(carries);
 }
 
-__attribute__((target("avx2,prfchw"))) static void copy_avx2(struct strands strands, enum stores stores)
+__attribute__((target("avx2,prfchw"))) static uint64_t copy_avx2(struct strands strands, enum stores stores,
+                                                                 struct exponents exponents)
 {
+    __m256i fields = _mm256_set1_epi64x((int64_t)exponents.fields),
+            ones = _mm256_set1_epi64x((int64_t)exponents.ones);
+    __m256i carries = _mm256_setzero_si256();
     for (size_t at = 0; at < strands.bytes; at += LINE) {
 #pragma GCC unroll 4
         for (int i = 0; i < STRANDS; i++) {
@@ -53,13 +72,16 @@ __attribute__((target("avx2,prfchw"))) static void copy_avx2(struct strands stra
             const __m256i_u *from = (const void *)(strands.from[i] + at);
             __m256i *to = (void *)(strands.to[i] + at);
             for (int half = 0; half < 2; half++) {
+                __m256i words = _mm256_loadu_si256(from + half);
+                carries |= _mm256_add_epi64(words & fields, ones);
                 if (stores == STORES_CACHED)
-                    _mm256_store_si256(to + half, _mm256_loadu_si256(from + half));
+                    _mm256_store_si256(to + half, words);
                 else
-                    _mm256_stream_si256(to + half, _mm256_loadu_si256(from + half));
+                    _mm256_stream_si256(to + half, words);
             }
         }
     }
+    return (uint64_t)(carries[0] | carries[1] | carries[2] | carries[3]);
 }
 
 static enum vector_width detect_vectors(void)
@@ -116,8 +138,32 @@ enum stores stores_for_uploads(double bytes)
     return detected && bytes > least_cached_bytes ? STORES_CACHED : STORES_STREAMING;
 }
 
+/* For the ends of runs, and for processors without the wide loops. */
+static uint64_t copy_plainly(char *to, const char *from, size_t bytes, struct exponents exponents)
+{
+    typedef uint64_t pair __attribute__((vector_size(16)));
+    memcpy(to, from, bytes);
+    pair carries = {0}, words;
+    for (; bytes >= sizeof words; from += sizeof words, bytes -= sizeof words) {
+        memcpy(&words, from, sizeof words);
+        carries |= (words & exponents.fields) + exponents.ones;
+    }
+    for (size_t at = 0; at + sizeof(uint32_t) <= bytes; at += sizeof(uint32_t)) {
+        uint32_t half = 0;
+        memcpy(&half, from + at, sizeof half);
+        carries[0] |= ((uint64_t)half << at % 8 * 8 & exponents.fields) + exponents.ones;
+    }
+    return carries[0] | carries[1];
+}
+
+struct method {
+    enum vector_width vectors;
+    enum stores stores;
+    struct exponents exponents;
+};
+
 /* Four runs of `width` bytes. Lines that a run shares with its neighbours get ordinary stores. */
-static void copy_four_runs(const struct copy *runs, enum vector_width vectors, enum stores stores)
+static uint64_t copy_four_runs(const struct copy *runs, const struct method *method)
 {
     struct strands strands;
     size_t heads[STRANDS], longest_head = 0;
@@ -129,51 +175,58 @@ static void copy_four_runs(const struct copy *runs, enum vector_width vectors, e
         strands.from[i] = (const char *)runs->from + i * runs->from_pitch + heads[i];
     }
     size_t body = (runs->width - longest_head) / LINE * LINE;
+    uint64_t carries = 0;
 #if defined(__x86_64__)
     strands.bytes = body;
     strands.to_next_runs = STRANDS * runs->from_pitch;
-    (vectors == VECTORS_AVX512 ? copy_avx512 : copy_avx2)(strands, stores);
+    carries = (method->vectors == VECTORS_AVX512 ? copy_avx512 : copy_avx2)(strands, method->stores,
+                                                                            method->exponents);
 #else
-    (void)vectors;
-    (void)stores;
     body = 0;
 #endif
     for (int i = 0; i < STRANDS; i++) {
-        memcpy(strands.to[i] - heads[i], strands.from[i] - heads[i], heads[i]);
-        memcpy(strands.to[i] + body, strands.from[i] + body, runs->width - heads[i] - body);
+        carries |=
+            copy_plainly(strands.to[i] - heads[i], strands.from[i] - heads[i], heads[i], method->exponents);
+        carries |= copy_plainly(strands.to[i] + body, strands.from[i] + body, runs->width - heads[i] - body,
+                                method->exponents);
     }
+    return carries;
 }
 
-static void copy_one_run(char *to, const char *from, size_t bytes, enum vector_width vectors,
-                         enum stores stores)
+static uint64_t copy_one_run(char *to, const char *from, size_t bytes, const struct method *method)
 {
     size_t quarter = bytes / STRANDS / LINE * LINE;
     size_t streamed = 0;
-    if (vectors != VECTORS_PORTABLE && quarter >= SHORTEST_RUN) {
-        copy_four_runs(&(struct copy){to, from, quarter, quarter, quarter, STRANDS}, vectors, stores);
+    uint64_t carries = 0;
+    if (method->vectors != VECTORS_PORTABLE && quarter >= SHORTEST_RUN) {
+        carries = copy_four_runs(&(struct copy){to, from, quarter, quarter, quarter, STRANDS}, method);
         streamed = STRANDS * quarter;
     }
-    memcpy(to + streamed, from + streamed, bytes - streamed);
+    return carries | copy_plainly(to + streamed, from + streamed, bytes - streamed, method->exponents);
 }
 
-void stream_copy(const struct copy *copy, enum vector_width vectors, enum stores stores)
+bool stream_copy_numbers(const struct copy *copy, enum element element, enum vector_width vectors,
+                         enum stores stores)
 {
+    enum element real = element_real(element);
+    struct method method = {vectors, stores, real == ELEMENT_S ? single_exponents : double_exponents};
     struct copy rest = *copy;
     if (rest.to_pitch == rest.width && rest.from_pitch == rest.width) {
         rest.width *= rest.height;
         rest.height = 1;
     }
     bool wide = vectors != VECTORS_PORTABLE && rest.width >= SHORTEST_RUN;
+    uint64_t carries = 0;
     while (rest.height > 0) {
         size_t runs = wide && rest.height >= STRANDS ? STRANDS : 1;
-        if (runs == STRANDS)
-            copy_four_runs(&rest, vectors, stores);
-        else
-            copy_one_run(rest.to, rest.from, rest.width, vectors, stores);
+        carries |= runs == STRANDS ? copy_four_runs(&rest, &method)
+                                   : copy_one_run(rest.to, rest.from, rest.width, &method);
         rest.to = (char *)rest.to + runs * rest.to_pitch;
         rest.from = (const char *)rest.from + runs * rest.from_pitch;
         rest.height -= runs;
     }
+    bool straddles_lines = (uintptr_t)copy->to % element_size(real) != 0;
+    return straddles_lines || (carries & (method.exponents.fields + method.exponents.ones));
 }
 
 void stream_copy_finish(void)

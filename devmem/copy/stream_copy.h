@@ -11,6 +11,13 @@ enum vector_width widest_vectors(void);
 /* For a call that stages this much. Cached where the GPU can read the slots from the shared cache. */
 enum stores stores_for_uploads(double bytes);
 
-/* Other threads and devices see the bytes only after stream_copy_finish. */
-void stream_copy(const struct copy *copy, enum vector_width vectors, enum stores stores);
+/* Other threads and devices see the bytes only after stream_copy_finish. False if all the numbers are
+ * finite; true if one may not be. */
+bool stream_copy_numbers(const struct copy *copy, enum element element, enum vector_width vectors,
+                         enum stores stores);
 void stream_copy_finish(void);
+
+static inline void stream_copy(const struct copy *copy, enum vector_width vectors, enum stores stores)
+{
+    stream_copy_numbers(copy, ELEMENT_D, vectors, stores);
+}

@@ -92,6 +92,7 @@ static bool start_flight(struct conductor *conductor, int gpu, enum node_kind ki
         piece_region(node->transfer.region, run->progress[piece.node].cutting, piece.index);
     flight->piece = piece;
     flight->chore.packing = kind == NODE_UPLOAD;
+    flight->chore.operand = node->transfer.operand;
     flight->chore.block = (struct block){memory->matrix, memory->element, region, node->transfer.mask};
     flight->chore.slot = (struct matrix){flight->slot, packed_ld(region.rows, memory->element)};
     flight->chore.stores = run->stores;
@@ -203,7 +204,7 @@ void conduct(struct run *run, int threads)
 {
     if (run->untaken == 0)
         return;
-    struct conductor conductor = {.run = run, .threads = threads};
+    struct conductor conductor = {.board.exceptions = &run->exceptions, .run = run, .threads = threads};
     cut_slots(&conductor);
     const struct call *call = run->execution->call;
     if (call && run->execution->memories[OPERAND_C].kind == MEMORY_UNTOUCHED) {

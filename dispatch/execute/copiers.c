@@ -26,17 +26,17 @@ void board_post(struct board *board, struct chore *chore)
     atomic_store_explicit(&board->posted, position, memory_order_release);
 }
 
-static void do_part(struct chore *chore)
+static void do_part(struct chore *chore, struct exceptions *exceptions)
 {
     int64_t col = chore->parts_taken++ * chore->part_cols;
     struct block part = chore->block;
     part.region.col += col;
     part.region.cols = smaller(chore->part_cols, part.region.cols - col);
     struct matrix slot = matrix_from(chore->slot, part.element, 0, col);
-    if (chore->packing)
-        block_pack(&part, slot, chore->stores);
-    else
-        block_unpack(&part, slot);
+    if (chore->packing && block_pack(&part, slot, chore->stores))
+        exceptions_note_input(exceptions, chore->operand, &part, slot);
+    if (!chore->packing && block_unpack(&part, slot))
+        exceptions_note_output(exceptions, &part, slot);
     chore->parts_left--;
 }
 
@@ -49,7 +49,7 @@ bool board_work(struct board *board)
             return false;
         chore = board->chores[position % MOST_POSTED];
     } while (!atomic_compare_exchange_weak(&board->taken, &position, position + 1));
-    do_part(chore);
+    do_part(chore, board->exceptions);
     return true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "devmem/copy/block.h"
 #include "devmem/copy/staging.h"
+#include "dispatch/execute/exceptions.h"
 
 #include <stdatomic.h>
 
@@ -17,6 +18,7 @@ struct chore {
     int64_t part_cols;
     bool packing;
     enum stores stores; /* for packing */
+    int operand;
     struct block block;
     struct matrix slot;
 };
@@ -27,6 +29,7 @@ struct board {
     _Alignas(64) _Atomic uint32_t taken;
     _Atomic bool attended;                     /* a copier has woken */
     struct chore *_Atomic chores[MOST_POSTED]; /* once for each part */
+    struct exceptions *exceptions;
     /* Pages that idle copiers fault in before the result arrives. */
     char *new_pages;
     size_t new_bytes;

@@ -47,6 +47,17 @@ static void line_up(struct run *run)
         execution->piece_bytes && execution->piece_bytes < largest ? execution->piece_bytes : largest;
 }
 
+static bool has_unseen_input(const struct run *run)
+{
+    const struct execution *execution = run->execution;
+    bool unseen = false;
+    for (int operand = 0; execution->call && operand < OPERAND_COUNT; operand++)
+        unseen |= execution->memories[operand].kind >= MEMORY_MANAGED;
+    for (int32_t i = 0; i < execution->graph->node_count; i++)
+        unseen |= run->nodes[i].kind == NODE_UPLOAD && !run->progress[i].staged;
+    return unseen;
+}
+
 /* Everything that recovery needs is allocated first. Returns the number of threads worth waking, or 0
  * without memory. */
 static int prepare(struct run *run, bool **homes)
@@ -55,7 +66,8 @@ static int prepare(struct run *run, bool **homes)
     int32_t count = execution->graph->node_count;
     run->progress = calloc((size_t)count + 1, sizeof *run->progress);
     run->next = malloc(((size_t)count + 1) * sizeof *run->next);
-    if (!run->progress || !run->next)
+    if (!run->progress || !run->next ||
+        !exceptions_begin(&run->exceptions, execution->call, execution->inputs_held))
         return 0;
     line_up(run);
     size_t download_pieces = 0;
@@ -79,6 +91,8 @@ static int prepare(struct run *run, bool **homes)
         }
     }
 
+    if (has_unseen_input(run))
+        exceptions_note_unseen_input(&run->exceptions);
     run->stores = stores_for_uploads(staged_bytes[NODE_UPLOAD]);
     int useful = threads_for(staged_bytes[NODE_UPLOAD] + staged_bytes[NODE_DOWNLOAD]);
     int allowed = execution->threads < run->engine->threads ? execution->threads : run->engine->threads;
@@ -137,6 +151,8 @@ enum execution_status execute(struct engine *engine, struct execution *execution
         free(execution->unfinished);
         execution->unfinished = NULL;
     }
+    execution->inputs_held |= run.exceptions.everywhere;
+    execution->raised = exceptions_end(&run.exceptions);
     free(homes);
     free(run.progress);
     free(run.next);

@@ -1,40 +1,7 @@
 /* Runs a graph on the engine. For use in engine jobs. */
 #pragma once
 
-#include "devmem/copy/block.h"
-#include "devmem/engine/engine.h"
-#include "dispatch/graph/graph.h"
-#include "perfdb/model/machine.h"
-
-/* The memory that a graph's transfers name by index. */
-struct operand_memory {
-    struct matrix matrix;
-    enum element element;
-    enum memory_kind kind;
-};
-
-/* When the host saw a node begin and end, by clock_seconds. */
-struct timing {
-    double start, end;
-};
-
-struct execution {
-    const struct graph *graph;
-    const struct call *call; /* NULL if the graph has no kernels */
-    const struct operand_memory *memories;
-    char *arenas[MAX_GPUS];
-    int threads;
-    size_t piece_bytes;
-    bool stage_downloads;   /* even to pinned memory, so that a failure cannot leave a piece half written */
-    bool sync;              /* wait after every device operation */
-    struct timing *timings; /* NULL, or one for each node, to be filled in */
-
-    /* Results. After a failure, `unfinished` holds the output regions that were not written, in the
-     * graph's order; the caller frees it. */
-    char error[160];
-    struct region *unfinished;
-    size_t unfinished_count;
-};
+#include "dispatch/execute/execution.h"
 
 enum execution_status {
     EXECUTION_DONE,
@@ -43,13 +10,6 @@ enum execution_status {
 };
 
 enum execution_status execute(struct engine *engine, struct execution *execution);
-
-static inline struct matrix execution_tile(const struct execution *execution, int gpu,
-                                           struct location location)
-{
-    uintptr_t address = (uintptr_t)execution->arenas[gpu] + (uintptr_t)location.offset;
-    return (struct matrix){(void *)address, location.ld}; /* NOLINT(performance-no-int-to-ptr) */
-}
 
 /* Asks the driver what kind of memory the region lies in. */
 struct operand_memory operand_memory_of(struct engine *engine, struct matrix matrix, enum element element,

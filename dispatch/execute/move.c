@@ -96,6 +96,7 @@ static bool move_on_devices(struct engine *engine, const struct host_model *host
                                   .memories = memories,
                                   .threads = host->copy_threads,
                                   .sync = settings_get()->sync,
+                                  .inputs_held = result->inputs_held,
                                   .error = "out of host memory"};
     double before = result->bytes_up + result->bytes_down;
     bool done = memories;
@@ -113,6 +114,8 @@ static bool move_on_devices(struct engine *engine, const struct host_model *host
     done =
         done && (graph.node_count == 0 || execute_traced(engine, &execution, "transfer") == EXECUTION_DONE);
     snprintf(result->error, sizeof result->error, "%s", done ? "" : execution.error);
+    result->raised |= done ? execution.raised : 0;
+    result->inputs_held = execution.inputs_held;
     free(execution.unfinished);
     free(memories);
     graph_free(&graph);

@@ -22,11 +22,14 @@ struct move {
 struct move_result {
     double bytes_up, bytes_down;
     char error[160]; /* empty on success */
+    /* As in struct execution, taking all that has gone down as computed from all that went up before. */
+    unsigned raised;
+    unsigned inputs_held;
 };
 
 /* Runs the host copies and then all other moves at once, with the host's copy threads and piece size, and
  * returns when they are done. It does not wait for the compute queues. Outside a triangle's mask, `other`
- * is left either zero or as it was. Adds to the byte counts. */
+ * is left either zero or as it was. Adds to the byte counts and to `raised`. */
 bool move_all(struct engine *engine, const struct host_model *host, const struct move *moves, int count,
               struct move_result *result);
 

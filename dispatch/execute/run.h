@@ -1,7 +1,8 @@
 /* The progress of a graph in execution. Only the conductor's thread uses it. */
 #pragma once
 
-#include "dispatch/execute/execute.h"
+#include "dispatch/execute/exceptions.h"
+#include "dispatch/execute/execution.h"
 #include "dispatch/execute/pieces.h"
 
 struct progress {
@@ -31,6 +32,7 @@ struct run {
     struct line lines[MAX_GPUS][NODE_KIND_COUNT];
     int32_t untaken; /* nodes */
     bool failed;
+    struct exceptions exceptions;
     unsigned behind[MAX_GPUS]; /* queues found pending in this round, which are not asked again */
 };
 
