@@ -2,8 +2,8 @@
 #include "interpose/entry/entry.h"
 #include "interpose/entry/layout.h"
 #include "interpose/resolve/objects.h"
+#include "interpose/resolve/probe.h"
 #include "interpose/resolve/provider.h"
-#include "interpose/resolve/width.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -69,9 +69,8 @@ static struct binding *intern(struct symbol *symbol, const struct binding *wante
 static struct binding *bind_caller(struct symbol *symbol, uintptr_t return_address)
 {
     unsigned began = generation;
-    struct search_result search =
-        search_for_caller(spell(symbol->spelling, symbol->routine).text, return_address);
-    struct provider provider = provider_choose(symbol, &search);
+    struct search_result search;
+    struct provider provider = provider_choose(symbol, return_address, &search);
     struct binding wanted = {.symbol = symbol,
                              .begin = search.begin,
                              .real = provider.definition.address,
@@ -80,7 +79,7 @@ static struct binding *bind_caller(struct symbol *symbol, uintptr_t return_addre
                              .provider = provider.definition.library,
                              .spelling = provider.spelling,
                              .permanent = search.permanent};
-    struct binding *binding = width_probe_running() ? NULL : intern(symbol, &wanted);
+    struct binding *binding = probe_running() ? NULL : intern(symbol, &wanted);
     if (!binding) {
         static _Thread_local struct binding single_use __attribute__((tls_model("initial-exec")));
         single_use = wanted;
@@ -122,7 +121,7 @@ void *binding_sibling(const struct binding *binding, const char *routine)
         return sibling->address;
 
     int saved_errno = errno;
-    void *address = search_library((uintptr_t)binding->real, spell(binding->spelling, routine).text).address;
+    void *address = search_beside(binding->real, spell(binding->spelling, routine).text);
     if (sibling) {
         sibling->address = address;
         sibling->generation = now;

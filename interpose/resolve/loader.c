@@ -105,6 +105,14 @@ static bool would_be_captured(const char *path)
 static uintptr_t open_library(const struct question *question)
 {
     int binding = would_be_captured(question->path) ? RTLD_DEEPBIND : 0;
+    /* These sanitizers end a program that asks for deep binding. */
+    if (binding && (dlsym(RTLD_DEFAULT, "__asan_init") || dlsym(RTLD_DEFAULT, "__tsan_init"))) {
+        if (question->setting)
+            log_message(LOG_LEVEL_WARN,
+                        "%s is ignored: under a sanitizer, %s cannot be kept apart from the program's BLAS",
+                        question->setting, question->path);
+        return 0;
+    }
     void *handle = dlopen(question->path, RTLD_LAZY | RTLD_LOCAL | binding);
     struct link_map *map;
     if (handle && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0)

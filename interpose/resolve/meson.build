@@ -1,1 +1,1 @@
-interpose_sources += files('binding.c', 'loader.c', 'objects.c', 'provider.c', 'search.c', 'width.c')
+interpose_sources += files('binding.c', 'loader.c', 'objects.c', 'probe.c', 'provider.c', 'search.c')

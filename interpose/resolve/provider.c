@@ -2,7 +2,7 @@
 
 #include "dispatch/report/log.h"
 #include "interpose/resolve/loader.h"
-#include "interpose/resolve/width.h"
+#include "interpose/resolve/probe.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -33,11 +33,18 @@ static struct provider stand_in(uintptr_t library, const struct symbol *symbol, 
         struct definition definition = search_library(library, spell(spellings[i], symbol->routine).text);
         if (!definition.address)
             continue;
-        enum width found = width_of(definition.address, spellings[i]);
-        if (found == width || (found == WIDTH_UNKNOWN && spellings[i] == symbol->spelling))
-            return (struct provider){definition, spellings[i], found};
+        struct probe_result found = probe_library(definition.address, spellings[i]);
+        if (!found.came_back &&
+            (found.width == width || (found.width == WIDTH_UNKNOWN && spellings[i] == symbol->spelling)))
+            return (struct provider){definition, spellings[i], found.width};
     }
     return (struct provider){0};
+}
+
+/* cuDNN is no BLAS: it has no stand-in, and no width to probe. */
+static bool is_cudnn(const struct symbol *symbol)
+{
+    return strncmp(symbol->routine, "cudnn", strlen("cudnn")) == 0;
 }
 
 static enum width usual_width(const struct symbol *symbol)
@@ -45,22 +52,27 @@ static enum width usual_width(const struct symbol *symbol)
     return spelling_is_64(symbol->spelling) ? WIDTH_64 : WIDTH_32;
 }
 
-static struct provider users_choice(const struct symbol *symbol, const char *path, const void *own)
+/* `own` is what the caller was built for, if that is known. */
+static struct provider users_choice(const struct symbol *symbol, const char *path, struct provider own)
 {
     static struct library chosen;
     static atomic_bool warned;
     uintptr_t library = library_open(&chosen, path, "ULMS_CPU_BLAS");
     if (!library)
         return (struct provider){0};
-    enum width width = own ? width_of(own, symbol->spelling) : WIDTH_UNKNOWN;
     struct provider provider =
-        stand_in(library, symbol, width == WIDTH_UNKNOWN ? usual_width(symbol) : width);
-    if (!provider.definition.address && !width_probe_running() && !atomic_exchange(&warned, true))
-        log_message(
-            LOG_LEVEL_WARN,
-            "ULMS_CPU_BLAS is not used for %s: %s has no such routine with the caller's integer width",
-            spell(symbol->spelling, symbol->routine).text, path);
-    return provider;
+        stand_in(library, symbol, own.width == WIDTH_UNKNOWN ? usual_width(symbol) : own.width);
+    const char *trouble = "has no such routine with the caller's integer width";
+    if (provider.definition.address) {
+        bool expects_f2c = own.definition.address && probe_returns_like_f2c(symbol, own.definition.address);
+        if (probe_returns_like_f2c(symbol, provider.definition.address) == expects_f2c)
+            return provider;
+        trouble = "returns the result in another way than the caller expects";
+    }
+    if (!probe_running() && !atomic_exchange(&warned, true))
+        log_message(LOG_LEVEL_WARN, "ULMS_CPU_BLAS is not used for %s: %s %s",
+                    spell(symbol->spelling, symbol->routine).text, path, trouble);
+    return (struct provider){0};
 }
 
 static struct provider last_resort(const struct symbol *symbol)
@@ -82,16 +94,30 @@ static struct provider last_resort(const struct symbol *symbol)
     return provider;
 }
 
-static struct provider callers_own(const struct symbol *symbol, const struct search_result *search)
+/* What the loader would have found, passing by any switcher whose back end we are. */
+static struct provider search_past_switchers(const struct symbol *symbol, uintptr_t return_address,
+                                             struct search_result *search)
 {
-    struct provider provider = {search->found, symbol->spelling, WIDTH_UNKNOWN};
-    if (!search->found.address || !(symbol->handler || search->by_scan || search->rival.address))
-        return provider;
-    provider.width = width_of(search->found.address, symbol->spelling);
+    for (;;) {
+        *search = search_for_caller(spell(symbol->spelling, symbol->routine).text, return_address);
+        struct probe_result probed = {WIDTH_UNKNOWN, false};
+        if (search->found.address && !is_cudnn(symbol))
+            probed = probe_library(search->found.address, symbol->spelling);
+        if (!probed.came_back)
+            return (struct provider){search->found, symbol->spelling, probed.width};
+        if (!search_exclude(search->found.library))
+            return (struct provider){0};
+    }
+}
+
+static struct provider callers_own(const struct symbol *symbol, const struct search_result *search,
+                                   struct provider provider)
+{
     /* A caller that links to no BLAS expects the usual width, whatever some other library brought. */
     if (search->by_scan && provider.width != usual_width(symbol) && provider.width != WIDTH_UNKNOWN)
         return (struct provider){0};
-    if (search->rival.address && width_of(search->rival.address, symbol->spelling) != provider.width) {
+    if (search->rival.address &&
+        probe_library(search->rival.address, symbol->spelling).width != provider.width) {
         log_message(LOG_LEVEL_WARN,
                     "%s was reached by a tail call, and the libraries that may have made it use different "
                     "integer widths; it goes to the BLAS of the first. Build them with "
@@ -102,17 +128,22 @@ static struct provider callers_own(const struct symbol *symbol, const struct sea
     return provider;
 }
 
-struct provider provider_choose(const struct symbol *symbol, const struct search_result *search)
+struct provider provider_choose(const struct symbol *symbol, uintptr_t return_address,
+                                struct search_result *search)
 {
-    /* cuDNN is no BLAS: it has no stand-in, and no width to probe. */
-    if (search->found.address && strncmp(symbol->routine, "cudnn", strlen("cudnn")) == 0)
-        return (struct provider){search->found, symbol->spelling, WIDTH_32};
+    *search = (struct search_result){0};
+    void *end_of_probe = probe_intercept(symbol);
+    if (end_of_probe)
+        return (struct provider){.definition.address = end_of_probe};
+    struct provider own = search_past_switchers(symbol, return_address, search);
+    if (own.definition.address && is_cudnn(symbol))
+        return (struct provider){own.definition, symbol->spelling, WIDTH_32};
     const char *chosen = settings_get()->cpu_blas;
     struct provider provider = {0};
     if (chosen)
-        provider = users_choice(symbol, chosen, search->by_scan ? NULL : search->found.address);
-    if (!provider.definition.address)
-        provider = callers_own(symbol, search);
+        provider = users_choice(symbol, chosen, search->by_scan ? (struct provider){0} : own);
+    if (!provider.definition.address && own.definition.address)
+        provider = callers_own(symbol, search, own);
     if (!provider.definition.address)
         provider = last_resort(symbol);
     if (provider.definition.address)

@@ -8,9 +8,11 @@
 struct provider {
     struct definition definition;
     enum spelling
-        spelling;     /* the symbol's, unless a library of the right width stands in under plain names */
-    enum width width; /* left unknown for symbols that only forward */
+        spelling; /* the symbol's, unless a library of the right width stands in under plain names */
+    enum width width;
 };
 
-/* Ends the program with a message if no library has the routine: returning would pass for a result. */
-struct provider provider_choose(const struct symbol *symbol, const struct search_result *search);
+/* Also gives the search that decided. Ends the program with a message if no library has the routine:
+ * returning would pass for a result. */
+struct provider provider_choose(const struct symbol *symbol, uintptr_t return_address,
+                                struct search_result *search);

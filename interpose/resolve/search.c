@@ -4,22 +4,49 @@
 #include "interpose/resolve/objects.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stddef.h>
 
 /* Also how one copy of this library knows another. */
 __attribute__((visibility("default"))) const char ulms_version[] = ULMS_VERSION;
 
-/* Whatever precedes us in the global scope and still lets a call through is itself forwarding to us. */
+/* Libraries that were found to send their calls to us, by their dynamic sections. */
+static const void *_Atomic switchers[16];
+
+bool search_exclude(const void *library)
+{
+    for (size_t i = 0; i < sizeof switchers / sizeof *switchers; i++)
+        if (atomic_compare_exchange_strong(&switchers[i], &(const void *){NULL}, library))
+            return true;
+    return false;
+}
+
+static bool is_excluded(const struct object *object)
+{
+    for (size_t i = 0; i < sizeof switchers / sizeof *switchers; i++)
+        if (switchers[i] == object->dynamic)
+            return true;
+    return false;
+}
+
+static bool is_trampoline(const struct object *object)
+{
+    return object_find(object, "lbt_forward");
+}
+
+/* Whatever precedes us in the global scope and still lets a call through is itself forwarding to us. So may
+ * be a libblastrampoline that was loaded before us, for any one routine and from any moment on. */
 static bool may_provide(const struct objects *objects, const struct object *object)
 {
     const struct object *self = object_at(objects, (uintptr_t)may_provide);
-    return !(object < self && self < objects->late) && !object_find(object, "ulms_version");
+    return !(object < self && (self < objects->late || is_trampoline(object))) && !is_excluded(object) &&
+           !object_find(object, "ulms_version");
 }
 
 /* Most of libblastrampoline's names return without computing, so it serves only those who link to it. */
 static bool may_serve_strangers(const struct objects *objects, const struct object *object)
 {
-    return may_provide(objects, object) && !object_find(object, "lbt_forward");
+    return may_provide(objects, object) && !is_trampoline(object);
 }
 
 static struct definition definition_in(const struct object *object, const char *name)
@@ -41,6 +68,7 @@ struct search {
     uintptr_t address;
     struct search_result result;
     bool global_scope_matters;
+    bool (*accept)(const struct objects *objects, const struct object *object);
 };
 
 /* After a tail call the return address is not in the caller, which may be anyone who imports the name. */
@@ -76,7 +104,8 @@ static void search_scopes(const struct objects *objects, void *context)
         result->begin = caller->begin;
         result->size = caller->end - caller->begin;
         struct object *root = object_root(objects, caller);
-        provider = scope_find(objects, root, name, may_provide);
+        /* libblastrampoline itself calls us only to try us out as its back end. */
+        provider = scope_find(objects, root, name, is_trampoline(caller) ? may_serve_strangers : may_provide);
         if (provider) {
             result->found = definition_in(provider, name);
             search->global_scope_matters = first_provider(objects, root, name, provider);
@@ -108,7 +137,8 @@ struct search_result search_for_caller(const char *name, uintptr_t return_addres
 {
     /* Generated code belongs to no object: its page stands in for one. */
     const uintptr_t page = 4096;
-    struct search search = {name, return_address, {.begin = return_address & -page, .size = page}, false};
+    struct search search = {
+        .name = name, .address = return_address, .result = {.begin = return_address & -page, .size = page}};
     if (!objects_visit(search_scopes, &search)) {
         void *next = dlsym(RTLD_NEXT, name);
         return (struct search_result){.found = {next, next}};
@@ -126,13 +156,23 @@ static void search_one_scope(const struct objects *objects, void *context)
     struct search *search = context;
     struct object *library = object_at(objects, search->address);
     search->result.found =
-        definition_in(scope_find(objects, library, search->name, may_serve_strangers), search->name);
+        definition_in(scope_find(objects, library, search->name, search->accept), search->name);
+}
+
+static struct definition search_from(struct search search)
+{
+    if (search.address)
+        objects_visit(search_one_scope, &search);
+    return search.result.found;
 }
 
 struct definition search_library(uintptr_t inside, const char *name)
 {
-    struct search search = {.name = name, .address = inside};
-    if (inside)
-        objects_visit(search_one_scope, &search);
-    return search.result.found;
+    return search_from((struct search){.name = name, .address = inside, .accept = may_serve_strangers});
+}
+
+void *search_beside(const void *routine, const char *name)
+{
+    return search_from((struct search){.name = name, .address = (uintptr_t)routine, .accept = may_provide})
+        .address;
 }

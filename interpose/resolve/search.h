@@ -21,3 +21,9 @@ struct search_result search_for_caller(const char *name, uintptr_t return_addres
 
 /* Looks in the library that holds the address `inside`, and then in its dependencies. */
 struct definition search_library(uintptr_t inside, const char *name);
+
+/* Likewise, for a library that already serves the caller with `routine`. */
+void *search_beside(const void *routine, const char *name);
+
+/* Has every later search pass this library by. False if there are too many such. */
+bool search_exclude(const void *library);

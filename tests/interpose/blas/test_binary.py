@@ -38,6 +38,10 @@ class Binary(unittest.TestCase):
         self.assertGreater(len(standard), 290)
         self.assertEqual(standard - exports(SHIM), set())
 
+    def test_exports_every_released_symbol(self):
+        released = set(Path(__file__).with_name("released-symbols.txt").read_text().split("\n", 1)[1].split())
+        self.assertEqual((len(released), released - exports(SHIM)), (833, set()))
+
     def test_exports_nothing_else(self):
         intended = re.compile(
             r"(scipy_)?(cblas_i?[sdcz]\w+|i?[sdcz][a-z0-9]+_(64_)?)"

@@ -1,5 +1,6 @@
 """Every call reaches the library that it would have reached without the shim."""
 
+import itertools
 import shutil
 import tempfile
 import unittest
@@ -145,6 +146,29 @@ class Providers(LoaderTest):
         with tempfile.TemporaryDirectory() as folder:
             shutil.copy(fixture("libfake-other.so"), f"{folder}/libopenblas.so.0")
             self.assertEqual(host("own", cwd=folder).stdout, "0\n")
+
+    def test_chosen_library_never_changes_how_results_are_returned(self):
+        for own, chosen in itertools.product(("gfortran", "f2c"), repeat=2):
+            with self.subTest(own=own, chosen=chosen):
+                run = harness.run([fixture(f"results-{own}")], cpu_blas=fixture(f"libchosen-{chosen}.so"))
+                self.assertEqual(run.stdout.split(), ["2" if own == chosen else "1"] * 11)
+                self.assertEqual(run.stderr.count("returns the result in another way"), int(own != chosen))
+
+
+class Switchers(LoaderTest):
+    def switched(self, kind, back_end, **options):
+        env = {"ULMSTEST_BACK_END": back_end}
+        return harness.run([fixture(f"switched-{kind}")], env=env, timeout=60, **(FORCED | options))
+
+    def test_a_program_linked_to_one_is_offloaded(self):
+        for kind in ("plain", "trampoline"):
+            self.expect(self.switched(kind, "libopenblas.so.0"), routes=(1, 0))
+
+    def test_as_the_back_end_of_one(self):
+        for kind, preload in itertools.product(("plain", "trampoline"), (False, True)):
+            with self.subTest(kind=kind, preload=preload):
+                self.expect(self.switched(kind, SHIM, preload=preload), routes=(1, 0))
+                self.expect(self.switched(kind, SHIM, preload=preload, offload="never"), routes=(0, 1))
 
 
 if __name__ == "__main__":
