@@ -11,7 +11,7 @@ prefix_from_pc = run_command(relative_path, libdir / 'pkgconfig', prefix, check:
 ulms_command = executable(
   'ulms', explain_sources,
   files('cli/bench.c', 'cli/binary.c', 'cli/config.c', 'cli/doctor.c', 'cli/launch.c', 'cli/main.c',
-        'cli/reach.c', 'cli/run.c', 'cli/trial.c'),
+        'cli/reach.c', 'cli/run.c', 'cli/supervise.c', 'cli/trial.c'),
   c_args: '-DLIBRARIES_FROM_BIN="@0@"'.format(libraries_from_bin.stdout().strip()),
   dependencies: [core_dep, libm], install: true)
 

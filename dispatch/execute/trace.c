@@ -1,79 +1,37 @@
 #include "dispatch/execute/trace.h"
 
 #include "devmem/process/threads.h"
-#include "dispatch/report/log.h"
-#include "dispatch/report/output.h"
-#include "dispatch/report/run_name.h"
+#include "dispatch/report/trace_file.h"
+#include "dispatch/settings/settings.h"
 #include "perfdb/model/arithmetic.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/file.h>
-#include <unistd.h>
 
-static const char ending[] = "\n]}\n";
 static const char *const queue_names[] = {"uploads", "downloads", "peer copies", "kernels"};
 
-/* False if the file cannot be written, or another process of this run has begun it. */
-static bool begin_trace(const char *path, bool *taken)
+/* One call's events, gathered so that the trace gets all of them or none. */
+struct events {
+    FILE *file;
+    char *text;
+    size_t size;
+};
+
+static bool events_begin(struct events *events)
 {
-    char run[RUN_NAME_BYTES], heading[2 * RUN_NAME_BYTES], found[sizeof heading] = "";
-    run_name("ULMS_TRACE", run);
-    snprintf(heading, sizeof heading, "{\"run\": \"%s\", \"traceEvents\": [\n", run);
-    FILE *file = fopen(path, "a+e");
-    if (!file)
-        return false;
-    flock(fileno(file), LOCK_EX);
-    *taken = pread(fileno(file), found, strlen(heading), 0) > 0 && strcmp(found, heading) == 0;
-    bool begun =
-        !*taken && (ftruncate(fileno(file), 0) == 0 || errno == EINVAL) &&
-        fprintf(
-            file,
-            "%s{\"name\": \"process_name\", \"ph\": \"M\", \"pid\": 0, \"args\": {\"name\": \"GPU 0\"}}%s",
-            heading, ending) > 0;
-    return fclose(file) == 0 && begun;
+    *events = (struct events){0};
+    events->file = open_memstream(&events->text, &events->size);
+    return events->file;
 }
 
-/* This process's file, or NULL. */
-static char *claim_path(const char *pattern)
+static void events_end(struct events *events)
 {
-    char *path = output_path(pattern), mark[16];
-    bool taken = false, begun = path && begin_trace(path, &taken);
-    if (taken) {
-        snprintf(mark, sizeof mark, "%d", getpid());
-        char *own = output_path_marked(path, mark);
-        free(path);
-        path = own;
-        begun = path && begin_trace(path, &taken);
-    }
-    if (begun)
-        return path;
-    log_message(LOG_LEVEL_WARN, "ULMS_TRACE: cannot write %s: %m", path ? path : pattern);
-    free(path);
-    return NULL;
-}
-
-static FILE *open_trace(void)
-{
-    static bool claimed;
-    static char *path;
-    const char *pattern = settings_get()->trace;
-    if (pattern && !claimed)
-        path = claim_path(pattern);
-    claimed = true;
-    FILE *file = path ? fopen(path, "r+e") : NULL;
-    if (file)
-        fseek(file, -(long)strlen(ending), SEEK_END);
-    return file;
-}
-
-static void close_trace(FILE *file)
-{
-    fputs(ending, file);
-    fclose(file);
+    bool whole = events->file && !ferror(events->file);
+    if (events->file)
+        whole &= fclose(events->file) == 0;
+    trace_file_add(whole ? events->text : NULL, events->size);
+    free(events->text);
 }
 
 static void name_track(FILE *file, const struct node *node)
@@ -127,10 +85,11 @@ enum execution_status execute_traced(struct engine *engine, struct execution *ex
     size_t count = (size_t)execution->graph->node_count;
     execution->timings = settings_get()->trace ? calloc(count, sizeof(struct timing)) : NULL;
     enum execution_status status = execute(engine, execution);
-    FILE *file = execution->timings && status == EXECUTION_DONE ? open_trace() : NULL;
-    if (file) {
-        write_execution(file, routine, execution);
-        close_trace(file);
+    if (settings_get()->trace && status == EXECUTION_DONE) {
+        struct events events = {0};
+        if (execution->timings && events_begin(&events))
+            write_execution(events.file, routine, execution);
+        events_end(&events);
     }
     free(execution->timings);
     execution->timings = NULL;
@@ -139,10 +98,11 @@ enum execution_status execute_traced(struct engine *engine, struct execution *ex
 
 void trace_kernels(const char *routine, int gpu, double start)
 {
-    FILE *file = open_trace();
-    if (!file)
+    if (!settings_get()->trace)
         return;
     const struct node node = {.kind = NODE_KERNEL, .gpu = gpu, .queue = QUEUE_COMPUTE};
-    write_event(file, routine, routine, &node, (struct timing){start, clock_seconds()});
-    close_trace(file);
+    struct events events;
+    if (events_begin(&events))
+        write_event(events.file, routine, routine, &node, (struct timing){start, clock_seconds()});
+    events_end(&events);
 }

@@ -1,6 +1,7 @@
 #include "dispatch/report/log.h"
 
 #include "dispatch/report/output.h"
+#include "perfdb/profile/number.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -20,7 +21,7 @@ void log_message(enum log_level level, const char *format, ...)
     int saved_errno = errno;
     char line[768] = "[ulms] ";
     size_t length = strlen(line);
-    locale_t previous = c_locale_enter();
+    locale_t previous = uselocale(c_locale());
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line + length, sizeof line - length, format, arguments);
@@ -34,4 +35,14 @@ void log_message(enum log_level level, const char *format, ...)
     line[length++] = '\n';
     output_write(STDERR_FILENO, line, length);
     errno = saved_errno;
+}
+
+static void log_warning(const char *text)
+{
+    log_message(LOG_LEVEL_WARN, "%s", text);
+}
+
+__attribute__((constructor(101))) static void listen_to_settings(void)
+{
+    settings_send_warnings(log_warning);
 }

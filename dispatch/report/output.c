@@ -1,21 +1,16 @@
 #include "dispatch/report/output.h"
 
-#include "dispatch/settings/settings.h"
-
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-locale_t c_locale_enter(void)
-{
-    /* The C locale is a static object, so there is nothing to free. */
-    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
-}
 
 bool output_write(int file, const char *bytes, size_t count)
 {
@@ -39,6 +34,67 @@ bool output_write(int file, const char *bytes, size_t count)
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     errno = cause;
     return count == 0;
+}
+
+static bool leads_to(int file, const struct stat *target)
+{
+    struct stat status;
+    return fstat(file, &status) == 0 && status.st_dev == target->st_dev && status.st_ino == target->st_ino;
+}
+
+static bool writes_to(int file, const struct stat *target)
+{
+    return leads_to(file, target) && (fcntl(file, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+/* A descriptor by which this process writes to that file, or -1. */
+static int find_writer(const struct stat *target)
+{
+    for (int file = STDERR_FILENO; file >= STDOUT_FILENO; file--)
+        if (writes_to(file, target))
+            return file;
+    DIR *folder = opendir("/proc/self/fd");
+    if (!folder)
+        return -1;
+    int found = -1;
+    for (struct dirent *entry; found < 0 && (entry = readdir(folder));) {
+        int file = (int)strtol(entry->d_name, NULL, 10);
+        if (writes_to(file, target))
+            found = file;
+    }
+    closedir(folder);
+    return found;
+}
+
+bool output_is_stream(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 &&
+           (!S_ISREG(status.st_mode) || leads_to(STDIN_FILENO, &status) || find_writer(&status) >= 0);
+}
+
+int output_open_stream(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return -1;
+    /* Sharing the program's offset keeps its later lines from landing on ours. */
+    int writer = find_writer(&status);
+    if (writer >= 0)
+        return fcntl(writer, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    /* A pipe that nobody reads must not hang the program. */
+    int file = open(path, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
+    if (file >= 0)
+        fcntl(file, F_SETFL, O_APPEND);
+    return file;
+}
+
+static _Atomic pid_t first_process;
+
+void output_note_process(void)
+{
+    if (!first_process)
+        first_process = getpid();
 }
 
 static long launcher_rank(void)
@@ -89,14 +145,13 @@ char *output_path(const char *pattern)
 {
     bool has_pid = false;
     char *path = expand(pattern, &has_pid);
-    struct stat status;
-    if (!path || has_pid || strncmp(path, "/dev/std", 8) == 0 ||
-        (stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
+    if (!path || has_pid || output_is_stream(path))
         return path;
 
     char mark[32];
     long rank = launcher_rank();
-    if (getpid() != settings_get()->reader_pid)
+    output_note_process();
+    if (getpid() != first_process)
         snprintf(mark, sizeof mark, "%d", getpid());
     else if (rank > 0)
         snprintf(mark, sizeof mark, "rank%ld", rank);

@@ -1,15 +1,21 @@
 /* Writing from inside someone else's process. */
 #pragma once
 
-#include <locale.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Gives this thread the C locale; pass the result to uselocale afterwards. */
-locale_t c_locale_enter(void);
-
 /* Writes everything or returns false. A closed pipe or a file size limit raises no signal. */
 bool output_write(int file, const char *bytes, size_t count);
+
+/* Whether the path leads to something that may only be added to: a pipe, a device, or a file that the
+ * process has open for its own output, by whatever name. */
+bool output_is_stream(const char *path);
+
+/* A new descriptor for adding to such a stream; -1 with errno set. */
+int output_open_stream(const char *path);
+
+/* Processes that are forked after the first call of this count as children for output_path. */
+void output_note_process(void);
 
 /* The file that this process should write for a path setting, to be freed; NULL without memory.
  * %p becomes the process id and %h the host name. Without %p, ranks above 0 and forked children get

@@ -5,6 +5,7 @@
 #include "dispatch/report/output.h"
 #include "dispatch/report/report_file.h"
 #include "dispatch/report/tally.h"
+#include "perfdb/profile/number.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -78,6 +79,7 @@ static struct books *books_get(void)
 {
     const struct settings *settings = settings_get();
     struct books *books = current_books;
+    output_note_process();
     if (books || (!settings->report && !settings->tally))
         return books;
     int saved_errno = errno;
@@ -169,7 +171,7 @@ __attribute__((destructor)) static void write_report_at_exit(void)
     const char *destination = settings_get()->report;
     bool as_json = books->own && strcmp(destination, "stderr") != 0;
 
-    locale_t previous = c_locale_enter();
+    locale_t previous = uselocale(c_locale());
     (as_json ? write_json_members : write_table)(books->own, out);
     uselocale(previous);
     if (fclose(out) == 0 && as_json)

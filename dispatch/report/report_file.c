@@ -11,7 +11,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/sendfile.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define HEADING "{\n  \"run\": \"%s\",\n  \"pid\": "
@@ -34,15 +33,13 @@ static void keep_earlier_report(int file, const char *path, const char *run)
     close(copy);
 }
 
-static bool write_report(int file, const char *path, const char *members, size_t size)
+static bool write_report(int file, const char *replaced_path, const char *members, size_t size)
 {
     char run[RUN_NAME_BYTES], heading[3 * RUN_NAME_BYTES];
     run_name("ULMS_REPORT", run);
-    struct stat status;
-    /* /dev/stdout may lead to a file that holds the program's own output. */
-    if (fstat(file, &status) == 0 && S_ISREG(status.st_mode) && strncmp(path, "/dev/std", 8) != 0) {
+    if (replaced_path) {
         flock(file, LOCK_EX);
-        keep_earlier_report(file, path, run);
+        keep_earlier_report(file, replaced_path, run);
         if (ftruncate(file, 0) != 0)
             return false;
     }
@@ -53,8 +50,11 @@ static bool write_report(int file, const char *path, const char *members, size_t
 void report_file_write(const char *pattern, const char *members, size_t size)
 {
     char *path = output_path(pattern);
-    int file = path ? open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666) : -1;
-    if (file < 0 || !write_report(file, path, members, size))
+    bool stream = path && output_is_stream(path);
+    int file = stream ? output_open_stream(path)
+               : path ? open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666)
+                      : -1;
+    if (file < 0 || !write_report(file, stream ? NULL : path, members, size))
         log_message(LOG_LEVEL_WARN, "cannot write the report to %s (ULMS_REPORT): %s", path ? path : pattern,
                     strerror(errno));
     if (file >= 0)

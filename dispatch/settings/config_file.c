@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -47,30 +48,17 @@ char *config_load(const char *path, size_t *size)
     return bytes;
 }
 
-static char *put_utf8(char *out, unsigned code)
+/* Windows tools write UTF-16. `text` has room for twice the size. */
+static bool from_utf16(const char *bytes, size_t *size, char *text)
 {
-    static const unsigned char lead[] = {0, 0xC0, 0xE0, 0xF0};
-    int tail = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *out++ = (char)(lead[tail] | code >> 6 * tail);
-    while (tail-- > 0)
-        *out++ = (char)(0x80 | (code >> 6 * tail & 0x3F));
-    return out;
-}
-
-/* Windows tools write UTF-16. iconv would load a library, which a call from a constructor cannot afford. */
-static size_t from_utf16(const unsigned char *bytes, size_t size, char *text)
-{
-    int low = bytes[0] == 0xFE;
+    iconv_t converter = iconv_open("UTF-8//IGNORE", "UTF-16");
+    if ((intptr_t)converter == -1)
+        return false;
     char *out = text;
-    unsigned pending = 0;
-    for (size_t i = 2; i + 1 < size; i += 2) {
-        unsigned unit = bytes[i + low] | bytes[i + !low] << 8;
-        if ((unit & 0xFC00) == 0xD800)
-            pending = 0x10000 + ((unit & 0x3FF) << 10);
-        else
-            out = put_utf8(out, (unit & 0xFC00) == 0xDC00 ? pending + (unit & 0x3FF) : unit);
-    }
-    return out - text;
+    iconv(converter, (char **)&bytes, size, &out, &(size_t){2 * *size});
+    iconv_close(converter);
+    *size = out - text;
+    return true;
 }
 
 /* Blanks include the no-break space, zero-width space and byte-order mark that pasting brings along. */
@@ -159,11 +147,14 @@ const char *config_parse(const char *bytes, size_t size, void (*visit)(const str
     char *text = calloc(2 * size + 1, 1);
     if (!text)
         return "out of memory";
+    bool decoded = true;
     if (size >= 2 && (memcmp(bytes, "\xFF\xFE", 2) == 0 || memcmp(bytes, "\xFE\xFF", 2) == 0))
-        size = from_utf16((const unsigned char *)bytes, size, text);
+        decoded = from_utf16(bytes, &size, text);
     else
         memcpy(text, bytes, size);
-    const char *problem = strlen(text) < size ? "it is not text; save it as UTF-8" : NULL;
+    const char *problem = !decoded              ? "this system's iconv cannot read UTF-16; save it as UTF-8"
+                          : strlen(text) < size ? "it is not text; save it as UTF-8"
+                                                : NULL;
 
     int number = 0;
     for (char *next = text; !problem && *next;) {

@@ -1,6 +1,7 @@
 #include "dispatch/settings/reading.h"
 
 #include "dispatch/settings/config_file.h"
+#include "perfdb/profile/store.h"
 
 #include <errno.h>
 #include <stdarg.h>
@@ -22,10 +23,10 @@ __attribute__((format(printf, 1, 2))) static char *joined(const char *format, ..
 }
 
 /* Takes the message over. */
-static void warn(struct reading *reading, int line, char *message)
+static void warn(struct reading *reading, struct origin origin, char *message)
 {
-    if (message && line > 0) {
-        char *located = joined("%s, line %d: %s", reading->config_path, line, message);
+    if (message && origin.line > 0) {
+        char *located = joined("%s, line %d: %s", reading->files[origin.file].path, origin.line, message);
         free(message);
         message = located;
     }
@@ -58,25 +59,26 @@ char *setting_value(const struct setting *row, const char *text)
     if (!is_relative_path(row, text))
         return strdup(text);
     char *directory = getcwd(NULL, 0);
-    if (directory && (row == setting_find("REPORT") || row == setting_find("TRACE")))
+    if (directory && (row->traits & SETTING_PATTERN))
         directory = with_doubled_percents(directory);
     char *path = directory ? joined("%s/%s", directory, text) : strdup(text);
     free(directory);
     return path;
 }
 
-static void assign(struct reading *reading, const char *name, const char *text, int line)
+static void assign(struct reading *reading, const char *name, const char *text, struct origin origin)
 {
     const struct setting *row = setting_find(name);
     if (!row) {
         const struct setting *nearest = setting_nearest(name);
-        warn(reading, line,
+        warn(reading, origin,
              nearest ? joined("unknown setting %.80s is ignored; did you mean ULMS_%s?", name, nearest->name)
                      : joined("unknown setting %.80s is ignored; 'ulms config' lists the settings", name));
         return;
     }
-    if (line > 0 && row == setting_find("CONFIG")) {
-        warn(reading, line, joined("%s is ignored: only the environment can name the config file", name));
+    if (origin.line > 0 && (row->traits & SETTING_FINDS_FILES)) {
+        warn(reading, origin,
+             joined("%s is ignored: only the environment can say where config files are", name));
         return;
     }
     char *kept = *text ? setting_value(row, text) : NULL;
@@ -85,34 +87,42 @@ static void assign(struct reading *reading, const char *name, const char *text, 
     struct setting_source *source = &reading->sources[row - setting_table];
     const char *hint = row->parse(kept, &reading->values);
     if (hint) {
-        warn(reading, line,
+        warn(reading, origin,
              joined("%s=\"%.80s\" is ignored: expected %s%s%s; using %s", name, text, row->values,
                     *hint ? "; " : "", hint, source->text ? source->text : row->standard));
         free(kept);
         return;
     }
     free(source->text);
-    *source = (struct setting_source){kept, line};
+    *source = (struct setting_source){kept, origin};
 }
 
-static void add_line(const struct config_line *line, void *reading)
+struct file_reading {
+    struct reading *reading;
+    enum config_owner file;
+};
+
+static void add_line(const struct config_line *line, void *context)
 {
+    const struct file_reading *from = context;
+    struct origin origin = {from->file, line->number};
     if (line->problem)
-        warn(reading, line->number, joined("\"%.80s\" is ignored: %s", line->name, line->problem));
+        warn(from->reading, origin, joined("\"%.80s\" is ignored: %s", line->name, line->problem));
     else
-        assign(reading, line->name, line->value, line->number);
+        assign(from->reading, line->name, line->value, origin);
 }
 
-static void refuse_config(struct reading *reading, const char *cause)
+static void refuse_config(struct reading *reading, enum config_owner file, const char *cause)
 {
-    warn(reading, 0, joined("config file %s is ignored: %s", reading->config_path, cause));
+    warn(reading, (struct origin){0},
+         joined("config file %s is ignored: %s", reading->files[file].path, cause));
 }
 
-void reading_add_config(struct reading *reading, const char *bytes, size_t size)
+void reading_add_config(struct reading *reading, enum config_owner file, const char *bytes, size_t size)
 {
-    const char *problem = config_parse(bytes, size, add_line, reading);
+    const char *problem = config_parse(bytes, size, add_line, &(struct file_reading){reading, file});
     if (problem)
-        refuse_config(reading, problem);
+        refuse_config(reading, file, problem);
 }
 
 static void add_variable(struct reading *reading, const char *entry, bool aliases)
@@ -124,7 +134,7 @@ static void add_variable(struct reading *reading, const char *entry, bool aliase
         const struct setting *row = setting_find(name);
         bool is_alias = row && !same_word(name + strlen("ULMS_"), row->name);
         if (is_alias == aliases)
-            assign(reading, name, trim(separator + 1), 0);
+            assign(reading, name, trim(separator + 1), (struct origin){0});
     }
     free(name);
 }
@@ -158,20 +168,20 @@ static char *usual_config_path(void)
 }
 
 /* Takes the path over. Only a file that the user named has to exist. */
-static void add_config_file(struct reading *reading, char *path, bool named)
+static void add_config_file(struct reading *reading, enum config_owner file, char *path, bool named)
 {
-    reading->config_path = path;
+    reading->files[file].path = path;
     if (!path)
         return;
     size_t size;
     char *bytes = config_load(path, &size);
-    reading->config_found = bytes != NULL;
+    reading->files[file].found = bytes != NULL;
     if (bytes)
-        reading_add_config(reading, bytes, size);
+        reading_add_config(reading, file, bytes, size);
     else if (named || (errno != ENOENT && errno != ENOTDIR && errno != EACCES))
-        refuse_config(reading, errno == EFBIG ? "it is larger than 1 MiB" : strerror(errno));
+        refuse_config(reading, file, errno == EFBIG ? "it is larger than 1 MiB" : strerror(errno));
     else if (errno == EACCES && access(path, F_OK) == 0)
-        refuse_config(reading, strerror(EACCES));
+        refuse_config(reading, file, strerror(EACCES));
     free(bytes);
 }
 
@@ -180,13 +190,15 @@ void reading_add_process(struct reading *reading)
     if (getauxval(AT_SECURE))
         return;
     char *named = named_config_path();
-    if (!named)
-        add_config_file(reading, usual_config_path(), false);
-    else if (means_none(named))
+    if (named && means_none(named)) {
         free(named);
-    else
-        add_config_file(reading, named, true);
+    } else {
+        const char *site = site_folder();
+        add_config_file(reading, CONFIG_SITE, site ? joined("%s/config", site) : NULL, false);
+        add_config_file(reading, CONFIG_USER, named ? named : usual_config_path(), named);
+    }
     reading_add_environment(reading, environ);
+    settings_reconcile(&reading->values);
 }
 
 void reading_clear(struct reading *reading)
@@ -195,6 +207,7 @@ void reading_clear(struct reading *reading)
         free(reading->sources[i].text);
     for (int i = 0; i < MOST_WARNINGS; i++)
         free(reading->warnings[i]);
-    free(reading->config_path);
+    for (int i = 0; i < CONFIG_COUNT; i++)
+        free(reading->files[i].path);
     *reading = (struct reading){.values = default_settings};
 }

@@ -2,7 +2,9 @@
 
 #include "devmem/types/call.h"
 #include "perfdb/profile/number.h"
+#include "perfdb/profile/store.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define ACCEPTED NULL
@@ -49,12 +51,10 @@ static int read_count(const char **text)
     const char *at = skip_spaces(*text);
     if (*at < '0' || *at > '9')
         return -1;
-    int64_t count = 0;
-    for (; *at >= '0' && *at <= '9'; at++)
-        if ((count = count * 10 + (*at - '0')) > INT32_MAX)
-            count = INT32_MAX;
-    *text = skip_spaces(at);
-    return (int)count;
+    char *end;
+    long count = strtol(at, &end, 10);
+    *text = skip_spaces(end);
+    return (int)smaller(count, INT32_MAX);
 }
 
 /* A whole number from 1, 0 for "auto", or -1. */
@@ -68,8 +68,10 @@ static int count_or_auto(const char *text)
 
 bool read_switch(const char *text, bool *value)
 {
+    static const char *const words[] = {"off", "on",      "no",     "yes",      "false",   "true", "0",
+                                        "1",   "disable", "enable", "disabled", "enabled", NULL};
     int chosen;
-    if (!choose(text, (const char *[]){"off", "on", "no", "yes", "false", "true", "0", "1", NULL}, &chosen))
+    if (!choose(text, words, &chosen))
         return false;
     *value = chosen % 2;
     return true;
@@ -111,10 +113,25 @@ static const char *parse_memory_factor(const char *text, struct settings *settin
 
 static const char *parse_offload(const char *text, struct settings *settings)
 {
-    int chosen;
-    if (!choose(text, (const char *[]){"auto", "always", "never", NULL}, &chosen))
+    int chosen = OFFLOAD_AUTO;
+    bool on;
+    if (means_none(text))
+        chosen = OFFLOAD_NEVER;
+    else if (!read_switch(text, &on) &&
+             !choose(text, (const char *[]){"auto", "always", "never", NULL}, &chosen))
         return REFUSED;
     settings->offload = chosen;
+    return ACCEPTED;
+}
+
+static const char *parse_skip(const char *text, struct settings *settings)
+{
+    for (const char *at = text; *at; at++)
+        if (!strchr("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_*?, \t", fold(*at)) || *at == '-')
+            return REFUSED;
+    if (strcasestr(text, "cblas_") || strstr(text, "_,") || text[strlen(text) - 1] == '_')
+        return "use the plain names that the report shows, such as dgemm";
+    settings->skip = means_none(text) ? NULL : text;
     return ACCEPTED;
 }
 
@@ -126,6 +143,8 @@ static const char *parse_devices(const char *text, struct settings *settings)
         list.simulated = count_or_auto(simulated);
         if (list.simulated < 1 || list.simulated > MAX_GPUS)
             return "N runs from 1 to 16";
+    } else if (same_word(text, "-1") || (means_none(text) && !same_word(text, "0"))) {
+        list.none = true;
     } else if (!same_word(text, "all")) {
         do {
             int card = read_count(&text);
@@ -233,74 +252,94 @@ PATH_PARSER(config)
 PATH_PARSER(cpu_blas)
 PATH_PARSER(tally)
 
+/* site_folder reads the variable for itself. */
+static const char *parse_site(const char *text, struct settings *settings)
+{
+    (void)settings;
+    return *text == '/' || means_none(text) ? ACCEPTED : REFUSED;
+}
+
+void settings_reconcile(struct settings *settings)
+{
+    if (settings->devices.none)
+        settings->offload = OFFLOAD_NEVER;
+}
+
 const struct settings default_settings = {
     .log_level = LOG_LEVEL_WARN, .memory_percent = 60, .host_tuning = true};
 
 const struct setting setting_table[SETTING_COUNT] = {
     {"LOG_LEVEL", NULL, "ERROR, WARN, INFO or DEBUG", "WARN",
      "What goes to stderr. INFO adds a line for each offload, DEBUG every decision with its reason.",
-     parse_log_level, false},
+     parse_log_level, SETTING_CHANGEABLE},
     {"GPU_MEMORY_FACTOR", "MEMORY_FACTOR", "a percentage above 0 and up to 100", "60",
      "The share of each GPU's total memory that tiles and prefetched blocks may hold, never more than is "
      "free. When it is unset, the prefetcher takes more if it knows more about the blocks.",
-     parse_memory_factor, false},
+     parse_memory_factor, 0},
     {"OFFLOAD", NULL, "auto, always or never", "auto",
      "auto offloads a call when that is predicted to be faster. always offloads every valid, non-empty "
-     "call of a supported routine, however small.",
-     parse_offload, false},
-    {"DEVICES", NULL, "all, a list such as 0,2, or sim:N", "all",
+     "call of a supported routine, however small. never may also be written off, no, false or 0.",
+     parse_offload, SETTING_CHANGEABLE},
+    {"SKIP", NULL, "routine names such as dgeev,*trsm, or none", "none",
+     "Routines that always stay on the CPU, named as in the report. * stands for any letters and ? for one.",
+     parse_skip, SETTING_CHANGEABLE},
+    {"DEVICES", NULL, "all, none, a list such as 0,2, or sim:N", "all",
      "The GPUs to use, numbered as CUDA shows them. 0,0 makes two logical devices of one card. sim:N is N "
-     "simulated devices, which only a build tree has.",
-     parse_devices, false},
+     "simulated devices, which only a build tree has. none or -1 turns offloading off.",
+     parse_devices, 0},
     {"TILE", NULL, "auto or a whole number from 1", "auto",
      "Forces the tile size, in elements. A call that would have over two million kernels stays on the CPU.",
-     parse_tile, false},
+     parse_tile, 0},
     {"REPORT", NULL, "stderr, a path or none", "none",
      "Totals for each routine, written at exit: a table on stderr, or JSON in a file. In the path, %p is "
      "the process id, %h the host name and %% a percent sign.",
-     parse_report, true},
+     parse_report, SETTING_PATH | SETTING_PATTERN},
     {"TRACE", NULL, "a path or none", "none",
      "Where to write a Chrome trace-event file of transfers and kernels. %p and %h work as for the report.",
-     parse_trace, true},
+     parse_trace, SETTING_PATH | SETTING_PATTERN},
     {"PROFILE", NULL, "a path", "this machine's stored profile",
-     "Another machine profile, as written by ulms-calibrate.", parse_profile, true},
+     "Another machine profile, as written by ulms-calibrate.", parse_profile, SETTING_PATH},
     {"CONFIG", NULL, "a path or none", "$XDG_CONFIG_HOME/ulms/config",
-     "Another config file. Only the environment can set this.", parse_config, true},
+     "Another config file. none leaves out the site's too. Only the environment can set this.", parse_config,
+     SETTING_PATH | SETTING_FINDS_FILES},
+    {"SITE", NULL, "an absolute path or none", DEFAULT_SITE,
+     "The folder of the config file and the profiles that all users share. Only the environment can set "
+     "this.",
+     parse_site, SETTING_FINDS_FILES},
     {"CPU_BLAS", NULL, "a library name or path", "the program's own",
-     "The BLAS library that computes what stays on the CPU.", parse_cpu_blas, false},
+     "The BLAS library that computes what stays on the CPU.", parse_cpu_blas, 0},
     {"THREADS", NULL, "auto or a whole number from 1 to 1024", "auto",
      "Threads that copy between the program's memory and the GPUs. auto respects CPU affinity, the cgroup "
      "quota, OMP_NUM_THREADS and the ranks on the node.",
-     parse_threads, false},
+     parse_threads, 0},
     {"HOST_TUNING", NULL, "auto or off", "auto",
      "Once a call has been offloaded, auto also speeds up the program's own copying and allocation of large "
      "matrices.",
-     parse_host_tuning, false},
+     parse_host_tuning, 0},
     {"START", NULL, "lazy or early", "lazy",
      "lazy starts the GPUs at the first call that is worth it. early starts them in the background as soon "
      "as the program has a BLAS.",
-     parse_start, false},
+     parse_start, 0},
     {"OBJECTIVE", NULL, "time, energy or edp", "time",
-     "What the choice of route minimises; edp is energy multiplied by time.", parse_objective, false},
+     "What the choice of route minimises; edp is energy multiplied by time.", parse_objective, 0},
     {"REPRODUCIBLE", NULL, "on or off", "off",
      "Makes the route and the summation order depend on the call and the profile alone, so that reruns "
      "agree to the bit.",
-     parse_reproducible, false},
+     parse_reproducible, 0},
     {"MANAGED", NULL, "off, observe or on", "off",
-     "Unified memory for the program's own cudaMalloc. observe only watches and reports.", parse_managed,
-     false},
+     "Unified memory for the program's own cudaMalloc. observe only watches and reports.", parse_managed, 0},
     {"SYNC", NULL, "on or off", "off", "Waits and checks after every device operation, for debugging.",
-     parse_sync, false},
+     parse_sync, 0},
     {"TALLY", NULL, "a path", "none",
      "Set by ulms run --report: the file in which all the processes of one run count their calls.",
-     parse_tally, true},
+     parse_tally, SETTING_PATH},
 };
 
 bool is_relative_path(const struct setting *row, const char *text)
 {
     bool on = false;
-    return row->is_path && !strchr("/$", *text) && !same_word(text, "stderr") && !same_word(text, "none") &&
-           !read_switch(text, &on);
+    return (row->traits & SETTING_PATH) && !strchr("/$", *text) && !same_word(text, "stderr") &&
+           !same_word(text, "none") && !read_switch(text, &on);
 }
 
 static const char *without_prefix(const char *name)

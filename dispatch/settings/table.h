@@ -3,6 +3,13 @@
 
 #include "dispatch/settings/settings.h"
 
+enum setting_trait {
+    SETTING_PATH = 1,
+    SETTING_PATTERN = 2,     /* a path in which % has a meaning */
+    SETTING_FINDS_FILES = 4, /* needed before any config file is read, so none can set it */
+    SETTING_CHANGEABLE = 8,  /* while the program runs */
+};
+
 struct setting {
     const char *name, *alias; /* without the ULMS_ prefix */
     const char *values;       /* what it accepts, for people */
@@ -11,10 +18,10 @@ struct setting {
     /* Stores the value and returns NULL, or leaves the settings alone and returns a hint, perhaps "".
      * `text` is trimmed, not empty, and outlives the settings. */
     const char *(*parse)(const char *text, struct settings *settings);
-    bool is_path;
+    unsigned traits;
 };
 
-enum { SETTING_COUNT = 18 };
+enum { SETTING_COUNT = 20 };
 
 extern const struct setting setting_table[SETTING_COUNT];
 extern const struct settings default_settings;
@@ -24,6 +31,9 @@ const struct setting *setting_find(const char *name);
 
 /* The setting that a misspelt name most likely means, or NULL. */
 const struct setting *setting_nearest(const char *name);
+
+/* Lets the settings that bear on each other do so, once all are parsed. */
+void settings_reconcile(struct settings *settings);
 
 /* False unless the text is on, off or one of their synonyms. */
 bool read_switch(const char *text, bool *value);

@@ -1,7 +1,10 @@
-/* Decimal numbers that read and write the same whatever the program's locale. Both keep errno. */
+/* Decimal numbers that read and write the same whatever the program's locale. All keep errno. */
 #pragma once
 
+#include <locale.h>
 #include <stdbool.h>
+
+locale_t c_locale(void);
 
 /* Reads a finite decimal number such as 12, -0.5 or 4e-6 at *cursor, and moves the cursor past it. False,
  * with nothing changed, if none starts exactly there. */

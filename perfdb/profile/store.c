@@ -41,7 +41,16 @@ bool profile_suits(const struct profile *profile, const char *hardware)
     return strcmp(profile->hardware, hardware) == 0 || strcmp(profile->hardware, "any") == 0;
 }
 
-bool profile_default_path(const char *hardware, char path[PROFILE_PATH_BYTES])
+const char *site_folder(void)
+{
+    const char *named = secure_getenv("ULMS_SITE");
+    if (named)
+        named += strspn(named, " \t");
+    return !named || !*named ? DEFAULT_SITE : *named == '/' ? named : NULL;
+}
+
+static bool path_in(const char *folder, const char *below, const char *hardware,
+                    char path[PROFILE_PATH_BYTES])
 {
     char name[HARDWARE_BYTES];
     size_t length = 0;
@@ -54,17 +63,27 @@ bool profile_default_path(const char *hardware, char path[PROFILE_PATH_BYTES])
     }
     name[length] = '\0';
 
-    const char *folder = secure_getenv("XDG_CONFIG_HOME"), *below = "";
-    if (!folder || folder[0] != '/') {
-        folder = secure_getenv("HOME");
-        below = "/.config";
-    }
     if (folder && folder[0] &&
-        snprintf(path, PROFILE_PATH_BYTES, "%s%s/ulms/profiles/%s.txt", folder, below, name) <
-            PROFILE_PATH_BYTES)
+        snprintf(path, PROFILE_PATH_BYTES, "%s%s/profiles/%s.txt", folder, below, name) < PROFILE_PATH_BYTES)
         return true;
     path[0] = '\0';
     return false;
+}
+
+bool profile_user_path(const char *hardware, char path[PROFILE_PATH_BYTES])
+{
+    const char *folder = secure_getenv("XDG_CONFIG_HOME");
+    return folder && folder[0] == '/' ? path_in(folder, "/ulms", hardware, path)
+                                      : path_in(secure_getenv("HOME"), "/.config/ulms", hardware, path);
+}
+
+bool profile_default_path(const char *hardware, char path[PROFILE_PATH_BYTES])
+{
+    if (profile_user_path(hardware, path) && access(path, F_OK) == 0)
+        return true;
+    if (path_in(site_folder(), "", hardware, path) && access(path, F_OK) == 0)
+        return true;
+    return profile_user_path(hardware, path);
 }
 
 static enum profile_verdict refuse(char *problem, const char *cause)

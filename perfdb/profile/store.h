@@ -12,6 +12,14 @@ void profile_hardware(const struct cpu_properties *cpu, bool simulated, char har
 bool profile_suits(const struct profile *profile, const char *hardware);
 
 /* That hardware's file among the user's profiles. False if there is no home folder. */
+bool profile_user_path(const char *hardware, char path[PROFILE_PATH_BYTES]);
+
+#define DEFAULT_SITE "/etc/ulms"
+
+/* The folder of the config file and the profiles that all users share: ULMS_SITE. NULL if there is none. */
+const char *site_folder(void);
+
+/* The file to read: the user's, unless only the site has one. */
 bool profile_default_path(const char *hardware, char path[PROFILE_PATH_BYTES]);
 
 /* Reads a file into an empty profile, as profile_parse does. Unless `hardware` is NULL, the profile must

@@ -2,13 +2,15 @@
 
 import itertools
 import json
+import os
+import re
 import signal
 import subprocess
 import sys
 import unittest
 
 import harness
-from common import OFFLOADED, SAMPLE, ULMS, InFolder, table_calls
+from common import OFFLOADED, ROOT, SAMPLE, ULMS, InFolder, table_calls
 
 MODES = ([], ["--report"])
 
@@ -93,6 +95,66 @@ class Run(InFolder):
                 process.send_signal(number)
                 self.assertEqual(process.wait(60), 9)
 
+    def test_a_signal_arrives_once_however_it_is_addressed(self):
+        """Real-time signals queue, so none can hide behind another. The higher one ends the count."""
+        program = (
+            "import os, signal as s, sys; n = [s.SIGRTMIN, s.SIGRTMIN + 1]; s.pthread_sigmask(0, n)\n"
+            "if sys.argv[1] == 'leaves': os.setpgid(0, 0)\n"
+            "print(flush=True); count = 0\n"
+            "while s.sigwait(n) == n[0]: count += 1\n"
+            "exit(count)"
+        )
+        for group in ("stays", "leaves"):
+            command = [ULMS, "run", "--report", sys.executable, "-c", program, group]
+            options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "start_new_session": True}
+            with subprocess.Popen(command, **options) as process:
+                process.stdout.readline()
+                for send in (os.killpg, os.killpg, os.kill):
+                    send(process.pid, signal.SIGRTMIN)
+                process.send_signal(signal.SIGRTMIN + 1)
+                self.assertEqual(process.wait(60), 3)
+
+    def test_a_program_built_with_address_sanitizer(self):
+        program = self.folder / "sanitized"
+        build = ["cc", "-D_GNU_SOURCE", "-fsanitize=address", ROOT / "tools/sample.c", "-lopenblas"]
+        subprocess.run([*build, "-o", program], check=True)
+        env = {"ASAN_OPTIONS": "detect_leaks=0"}
+        for settings, routes in ((OFFLOADED, (2, 0)), ({"cpu_blas": "libopenblas.so.0"}, (0, 2))):
+            run = self.ulms("run", "--report", "setarch", "-R", program, 40, env=env, check=True, **settings)
+            self.assertEqual(table_calls(run.stderr, "dgemm"), routes)
+
+    def test_a_log_is_only_added_to(self):
+        (self.folder / "link").symlink_to("/dev/stderr")
+        for setting, (path, redirection) in itertools.product(
+            ("report", "trace"),
+            (
+                ("/dev/stderr", "2>>log"),
+                ("link", "2>log"),
+                ("/dev/fd/7", "7>>log 2>&7"),
+                ("log", "5>log 2>&5"),
+            ),
+        ):
+            with self.subTest(setting=setting, path=path):
+                self.write("log", "")
+                script = f'exec {redirection}; echo before >&2; "$0" 30; echo after >&2'
+                self.ulms("run", f"--{setting}={path}", "sh", "-c", script, SAMPLE, check=True, **OFFLOADED)
+                first, *middle, last = (self.folder / "log").read_text().splitlines()
+                self.assertEqual((first, last), ("before", "after"))
+                self.assertTrue(
+                    json.loads("".join(middle))["routines" if setting == "report" else "complete"]
+                )
+
+    def test_a_trace_that_runs_out_of_room_says_so(self):
+        def trace(*limit):
+            run = self.ulms("run", "--trace=t.json", *limit, SAMPLE, 60, tile=16, check=True, **OFFLOADED)
+            return run.stderr.count("is cut short"), json.loads((self.folder / "t.json").read_text())
+
+        warnings, whole = trace()
+        self.assertEqual((warnings, whole["complete"]), (0, True))
+        warnings, cut = trace("prlimit", f"--fsize={(self.folder / 't.json').stat().st_size * 3 // 4}")
+        self.assertEqual((warnings, cut["complete"]), (1, False))
+        self.assertTrue(1 < len(cut["traceEvents"]) < len(whole["traceEvents"]))
+
     def test_arguments_input_and_other_preloads_are_kept(self):
         script = 'cat; echo "$1|$LD_PRELOAD|$ULMS_TILE"'
         command = ["run", "--tile", "8", "sh", "-c", script, "sh", "--report $x"]
@@ -164,6 +226,19 @@ class Doctor(InFolder):
             self.assertRegex(run.stdout, rf"PROBLEM +{topic} .*\n +-> ")
         self.assertIn("correct on the CPU", run.stdout)
         self.assertIn(f"{self.folder}/profile: ", run.stdout)
+
+    def test_the_users_profile_wins_over_the_sites(self):
+        def profile():
+            run = self.ulms("doctor", devices="sim:1", site=self.folder / "site", env=home)
+            return re.search(r"^\w+ +profile +([^:\n]*)", run.stdout, re.M)[1]
+
+        home = {"XDG_CONFIG_HOME": self.folder}
+        self.ulms("calibrate", "--device=sim:1", "--kernels=dgemm", "--seconds=1", env=home, check=True)
+        (own,) = self.folder.glob("ulms/profiles/*")
+        shared = self.write(f"site/profiles/{own.name}", own.read_bytes())
+        self.assertEqual(profile(), str(own))
+        own.unlink()
+        self.assertEqual(profile(), str(shared))
 
     def test_a_chosen_library_that_is_no_blas(self):
         run = self.ulms("doctor", devices="sim:1", cpu_blas="libm.so.6")

@@ -63,11 +63,15 @@ static void choose_settings(const char *devices)
     setenv("ULMS_OFFLOAD", "always", 1);
     setenv("ULMS_SYNC", "off", 1);
     /* These are meant for the user's programs. */
+    setenv("ULMS_SKIP", "none", 1);
     setenv("ULMS_TILE", "auto", 1);
     setenv("ULMS_REPORT", "none", 1);
     setenv("ULMS_TRACE", "none", 1);
-    if (!devices)
+    if (!devices) {
+        if (settings_get()->devices.none)
+            usage_error("ULMS_DEVICES names no GPU; say which to measure with --device");
         return;
+    }
     setenv("ULMS_DEVICES", devices, 1);
     const struct device_list *list = &settings_get()->devices;
     if (list->count == 0 && list->simulated == 0 && strcasecmp(devices, "all") != 0)

@@ -16,15 +16,17 @@ static const char help[] =
     "  ULMS_CONFIG=./cluster.conf ulms config\n\n"
     "Settings:\n";
 
-static const char page_head[] =
-    "# Settings\n\n"
-    "<!-- Generated: ulms config --markdown > docs/settings.md -->\n\n"
-    "The environment overrides the config file, and `ulms run --offload=always` overrides both. Values "
-    "other than paths\nignore letter case and surrounding spaces, and an empty value is skipped. A bad "
-    "value or an unknown name gives one\nwarning and is ignored. `ulms config` shows what is in force. "
-    "Set-user-id programs ignore both sources.\n\n"
-    "| Setting | Values | Default | Meaning |\n"
-    "|---|---|---|---|\n";
+static const char page_head[] = "# Settings\n\n"
+                                "<!-- Generated: ulms config --markdown > docs/settings.md -->\n\n"
+                                "From weakest to strongest, settings come from the [site's config "
+                                "file](clusters.md), the user's, the environment,\n"
+                                "and options such as `ulms run --offload=always`. Values other than paths "
+                                "ignore letter case and surrounding spaces,\n"
+                                "and an empty value is skipped. A bad value or an unknown name gives one "
+                                "warning and is ignored. `ulms config` shows\n"
+                                "what is in force. Set-user-id programs ignore all these sources.\n\n"
+                                "| Setting | Values | Default | Meaning |\n"
+                                "|---|---|---|---|\n";
 
 static const char page_tail[] =
     "\n## The config file\n\n"
@@ -75,6 +77,21 @@ static void print_help(void)
     }
 }
 
+static const char *const config_names[CONFIG_COUNT] = {"site config file", "config file"};
+
+static void print_files(const struct reading *reading)
+{
+    putchar('\n');
+    for (int i = 0; i < CONFIG_COUNT; i++) {
+        const struct config_file *file = &reading->files[i];
+        if (file->path)
+            printf("%s: %s%s\n", config_names[i], file->path,
+                   file->found                     ? ""
+                   : access(file->path, F_OK) == 0 ? " (not read)"
+                                                   : " (does not exist)");
+    }
+}
+
 static int print_values(void)
 {
     struct reading reading = {.values = default_settings};
@@ -84,16 +101,12 @@ static int print_values(void)
         const struct setting_source *source = &reading.sources[i];
         printf("ULMS_%-18s %-30s ", setting_table[i].name,
                source->text ? source->text : setting_table[i].standard);
-        if (source->line > 0)
-            printf("config file, line %d\n", source->line);
+        if (source->origin.line > 0)
+            printf("%s, line %d\n", config_names[source->origin.file], source->origin.line);
         else
             puts(source->text ? "environment" : "default");
     }
-    if (reading.config_path)
-        printf("\nconfig file: %s%s\n", reading.config_path,
-               reading.config_found                     ? ""
-               : access(reading.config_path, F_OK) == 0 ? " (not read)"
-                                                        : " (does not exist)");
+    print_files(&reading);
     fflush(stdout);
     for (int i = 0; i < MOST_WARNINGS && reading.warnings[i]; i++)
         warnx("%s", reading.warnings[i]);

@@ -1,3 +1,4 @@
+#include "devmem/process/loader_locks.h"
 #include "dispatch/route/describe.h"
 #include "dispatch/route/gate.h"
 #include "dispatch/settings/reading.h"
@@ -49,15 +50,32 @@ static void check_settings(void)
     reading_add_process(&reading);
     for (int i = 0; i < MOST_WARNINGS && reading.warnings[i]; i++)
         finding(GRADE_PROBLEM, "settings", "correct or remove it", "%s", reading.warnings[i]);
-    if (reading.warning_count == 0)
-        finding(GRADE_OK, "settings", NULL, "%s",
-                reading.config_found ? reading.config_path : "no config file");
+    for (int i = 0; i < CONFIG_COUNT && reading.warning_count == 0; i++)
+        if (reading.files[i].found)
+            finding(GRADE_OK, "settings", NULL, "%s", reading.files[i].path);
+    if (reading.warning_count == 0 && !reading.files[CONFIG_SITE].found && !reading.files[CONFIG_USER].found)
+        finding(GRADE_OK, "settings", NULL, "no config file");
     if (reading.values.offload == OFFLOAD_NEVER)
-        finding(GRADE_NOTE, "settings", "unset it to use the GPUs", "ULMS_OFFLOAD is never");
+        finding(GRADE_NOTE, "settings", "unset it to use the GPUs", "%s turns offloading off",
+                reading.values.devices.none ? "ULMS_DEVICES" : "ULMS_OFFLOAD");
+    if (reading.values.skip)
+        finding(GRADE_NOTE, "settings", NULL, "ULMS_SKIP keeps %s on the CPU", reading.values.skip);
+    if (reading.values.devices.none)
+        setenv("ULMS_DEVICES", "all", 1);
     reading_clear(&reading);
     /* The checks that follow force the route, and need not repeat the warnings. */
     setenv("ULMS_OFFLOAD", "always", 1);
+    setenv("ULMS_SKIP", "none", 1);
     setenv("ULMS_LOG_LEVEL", "ERROR", 1);
+}
+
+static void check_loader(void)
+{
+    if (!loader_survey_succeeded())
+        finding(GRADE_PROBLEM, "loader",
+                "use ULMS_OFFLOAD=never for a program that hangs while it loads a library",
+                "the locks of this C library's loader were not found, so a large call from a library's "
+                "constructor can hang");
 }
 
 static bool check_driver(void)
@@ -184,6 +202,7 @@ static void check_machine(void)
     else
         finding(GRADE_PROBLEM, "library", "build or install ULMS again",
                 "libulms.so is not near this command");
+    check_loader();
     bool have_gpu = (settings->devices.simulated || check_driver()) && check_gpus(settings);
     check_profile(settings);
     if (!sample_path()) {

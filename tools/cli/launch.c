@@ -61,11 +61,16 @@ void preload_library(void)
         add_to_list("LD_LIBRARY_PATH", strndupa(library, name - 1 - library), false);
         library = name;
     }
-    /* We go before any preloaded BLAS, but AddressSanitizer refuses to be second. */
+    /* We go before any preloaded BLAS, but after a preloaded AddressSanitizer. */
     const char *present = getenv("LD_PRELOAD");
     if (!present || !strstr(present, library))
         add_to_list("LD_PRELOAD", library,
                     present && (strstr(present, "libasan") || strstr(present, ".asan")));
+    /* A program that is linked to it would refuse to start. */
+    static const char any_order[] = "verify_asan_link_order=0";
+    const char *options = getenv("ASAN_OPTIONS");
+    if (!options || !strstr(options, any_order))
+        add_to_list("ASAN_OPTIONS", any_order, false);
 }
 
 void execute(char *const argv[])

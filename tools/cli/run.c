@@ -2,14 +2,12 @@
 #include "dispatch/settings/reading.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launch.h"
+#include "tools/cli/supervise.h"
 
 #include <err.h>
 #include <fnmatch.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -51,57 +49,6 @@ static int take_setting(char **argv)
         setenv(name, value, 1);
     free(value);
     return hint ? 0 : equals || bare ? 1 : 2;
-}
-
-/* Returns the child's wait status. */
-static int supervise(char **argv)
-{
-    /* Job control acts on the whole group. */
-    static const int kept[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
-    sigset_t awaited, previous;
-    sigfillset(&awaited);
-    for (size_t i = 0; i < sizeof kept / sizeof *kept; i++)
-        sigdelset(&awaited, kept[i]);
-    sigprocmask(SIG_BLOCK, &awaited, &previous);
-    sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
-
-    pid_t child = fork();
-    if (child < 0) {
-        warn("cannot start %s", argv[0]);
-        return W_EXITCODE(EXIT_FAILURE, 0);
-    }
-    if (child == 0) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
-        signal(SIGCHLD, inherited);
-        sigprocmask(SIG_SETMASK, &previous, NULL);
-        execute(argv);
-    }
-    int status = 0;
-    while (waitpid(child, &status, WNOHANG) == 0) {
-        siginfo_t info;
-        int number = sigwaitinfo(&awaited, &info);
-        /* The terminal's signals have reached the child already. */
-        bool from_terminal =
-            (number == SIGINT || number == SIGQUIT || number == SIGWINCH) && info.si_code == SI_KERNEL;
-        if (number > 0 && number != SIGCHLD && !from_terminal)
-            kill(child, number);
-    }
-    return status;
-}
-
-static int end_like(int status)
-{
-    if (WIFEXITED(status))
-        return WEXITSTATUS(status);
-    int number = WTERMSIG(status);
-    sigset_t fatal;
-    sigemptyset(&fatal);
-    sigaddset(&fatal, number);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0}); /* ours would replace the program's */
-    signal(number, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
-    raise(number);
-    return 128 + number;
 }
 
 static int run_with_report(char **argv)

@@ -22,6 +22,8 @@ static void check_and_clear(struct reading *reading)
     const char *texts[] = {values->report, values->trace, values->profile, values->cpu_blas, values->tally};
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         assert(!texts[i] || strlen(texts[i]) > 0);
+    assert(values->skip || !settings_skips(values, "dgemm"));
+    settings_skips(values, "dgemm");
     reading_clear(reading);
 }
 
@@ -39,8 +41,8 @@ static void check_json(const char *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct reading reading = {.values = default_settings, .config_path = strdup("config")};
-    reading_add_config(&reading, (const char *)data, size);
+    struct reading reading = {.values = default_settings, .files[CONFIG_USER].path = strdup("config")};
+    reading_add_config(&reading, CONFIG_USER, (const char *)data, size);
     check_and_clear(&reading);
 
     char *text = calloc(size + 1, 1), *rest = text;

@@ -16,7 +16,9 @@ class Config(InFolder):
             self.write("ulms/config", content)
         run = self.ulms("config", env={"XDG_CONFIG_HOME": self.folder, "HOME": "/home/me"}, **settings)
         self.assertEqual(run.returncode, int(bool(run.stderr)))
-        rows = re.findall(r"^ULMS_(\w+) +(.*?) +(environment|config file, line \d+)$", run.stdout, re.M)
+        rows = re.findall(
+            r"^ULMS_(\w+) +(.*?) +(environment|(?:site )?config file, line \d+)$", run.stdout, re.M
+        )
         return {name: (value, origin) for name, value, origin in rows}, run.stderr.splitlines()
 
     def test_defaults(self):
@@ -34,7 +36,7 @@ class Config(InFolder):
 
     def test_files_as_editors_save_them(self):
         expected = self.config(EVERY_SETTING)
-        self.assertEqual((len(expected[0]), expected[1]), (16, []))
+        self.assertEqual((len(expected[0]), expected[1]), (17, []))
         for form in (
             EVERY_SETTING.replace("\n", "\r\n").encode("utf-8-sig"),
             EVERY_SETTING.replace("\n", "\r"),
@@ -63,11 +65,24 @@ class Config(InFolder):
     def test_a_bad_value_gets_one_warning_and_the_default(self):
         for name, values in {
             "memory_factor": ["0.6", "0", "101", "-5", "nan", "60,5", "60GB", "0x10"],
-            "devices": ["0,", ",", "0;1", "-1", "64", "sim:0", "sim:17", "sim:auto", ",".join("0" * 17)],
+            "devices": [
+                "0,",
+                ",",
+                "0;1",
+                "-2",
+                "0,-1",
+                "64",
+                "sim:0",
+                "sim:17",
+                "sim:auto",
+                ",".join("0" * 17),
+            ],
             "tile": ["0", "-1", "1.5", "1 2"],
             "threads": ["0", "9" * 30],
             "offload": ["alway"],
             "log_level": ["3"],
+            "skip": ["dgemm;dgesv", "cblas_dgemm", "dgemm_", "[sd]gemm"],
+            "site": ["relative"],
             "sync": ["maybe"],
             "host_tuning": ["always"],
             "start": ["on", "late"],
@@ -88,6 +103,44 @@ class Config(InFolder):
             if word == "1":
                 gpu_calls, cpu_calls = table_calls(run.stderr, "dgemm")
                 self.assertEqual((gpu_calls > 0, cpu_calls), (True, 0))
+
+    def test_words_for_off_turn_offloading_off(self):
+        def routes(*flags, **settings):
+            run = self.ulms("run", "--report", *flags, SAMPLE, 20, check=True, **settings)
+            self.assertNotIn("ignored", run.stderr)
+            return table_calls(run.stderr, "dgemm")
+
+        forced = self.write("forced", "offload = always\ndevices = sim:1")
+        self.assertEqual(routes(config=forced), (2, 0))
+        self.assertEqual(routes(config=self.write("unset", "devices = none"), **OFFLOADED), (2, 0))
+        for name, words in {
+            "offload": "off No 0 FALSE none disabled",
+            "devices": "none -1 off no false",
+        }.items():
+            for word in words.split():
+                with self.subTest(name=name, word=word):
+                    self.assertEqual(routes(config=forced, **{name: word}), (0, 2))
+                    self.assertEqual(routes(f"--{name}", word, config=forced), (0, 2))
+                    self.assertEqual(
+                        routes(config=self.write("off", f"{forced.read_text()}\n{name} = {word}")), (0, 2)
+                    )
+
+    def test_the_users_file_wins_over_the_sites(self):
+        site = self.write("site/config", "tile = 7\nthreads = 3\nsite = /x").parent
+        values, (warning,) = self.config("\ntile = 9", site=site)
+        self.assertEqual(
+            (values["TILE"], values["THREADS"]),
+            (("9", "config file, line 2"), ("3", "site config file, line 2")),
+        )
+        self.assertIn(f"{site}/config, line 3", warning)
+        self.assertEqual(set(self.config(site=site, config="none")[0]), {"SITE", "CONFIG"})
+
+    def test_utf16_keeps_every_character(self):
+        text = "\ufefftrace = /\xe9\u4e2d\U0001f600\n# half a pair: \ud83d\ntile = 7\n"
+        values, warnings = self.config(text.encode("utf-16-le", "surrogatepass") + b"\n")
+        self.assertEqual(
+            (values["TRACE"][0], values["TILE"][0], warnings), ("/\xe9\u4e2d\U0001f600", "7", [])
+        )
 
     def test_the_file_can_be_left_out(self):
         self.assertEqual(self.config("tile = 7", config="none"), ({"CONFIG": ("none", "environment")}, []))
