@@ -142,12 +142,14 @@ enum stores stores_for_uploads(double bytes)
 static uint64_t copy_plainly(char *to, const char *from, size_t bytes, struct exponents exponents)
 {
     typedef uint64_t pair __attribute__((vector_size(16)));
-    memcpy(to, from, bytes);
     pair carries = {0}, words;
-    for (; bytes >= sizeof words; from += sizeof words, bytes -= sizeof words) {
+#pragma GCC unroll 4
+    for (; bytes >= sizeof words; to += sizeof words, from += sizeof words, bytes -= sizeof words) {
         memcpy(&words, from, sizeof words);
+        memcpy(to, &words, sizeof words);
         carries |= (words & exponents.fields) + exponents.ones;
     }
+    memcpy(to, from, bytes);
     for (size_t at = 0; at + sizeof(uint32_t) <= bytes; at += sizeof(uint32_t)) {
         uint32_t half = 0;
         memcpy(&half, from + at, sizeof half);

@@ -1,4 +1,4 @@
-/* Host copies. The portable kind leaves the choice of stores to memcpy. */
+/* Host copies. The portable kind always uses cached stores. */
 #pragma once
 
 #include "devmem/backend/device.h"
