@@ -9,9 +9,13 @@
 
 static void *library;
 
+/* Beside another OpenBLAS, such as one with 64-bit integers, ours would call into that one's insides unless
+ * it is bound deeply. Sanitizers forbid that, so under them it is used only if it is the program's own. */
 static void open_library(void)
 {
-    library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL);
+    int beside_another = dlsym(RTLD_DEFAULT, "__sanitizer_set_report_path") ? RTLD_NOLOAD : RTLD_DEEPBIND;
+    bool program_has_one = dlsym(RTLD_DEFAULT, "openblas_get_config");
+    library = dlopen("libopenblas.so.0", RTLD_NOW | RTLD_LOCAL | (program_has_one ? beside_another : 0));
 }
 
 void *sim_openblas(const char *symbol)
