@@ -11,10 +11,18 @@ char *staging_create(const struct device_table *table, struct device *device, in
         return NULL;
     /* Huge pages pin several times faster, and a forked child has no use for the pool. */
     char *pool = mapping + -(uintptr_t)mapping % SLOT_BYTES;
+    munmap(mapping, (size_t)(pool - mapping));
+    munmap(pool + bytes, SLOT_BYTES - (size_t)(pool - mapping));
     madvise(pool, bytes, MADV_HUGEPAGE);
     madvise(pool, bytes, MADV_DONTFORK);
     if (table->pin(device, pool, bytes) == DEVICE_OK)
         return pool;
-    munmap(mapping, bytes + SLOT_BYTES);
+    munmap(pool, bytes);
     return NULL;
+}
+
+void staging_destroy(const struct device_table *table, struct device *device, char *pool, int threads)
+{
+    table->unpin(device, pool);
+    munmap(pool, staging_bytes(threads));
 }

@@ -21,3 +21,5 @@ static inline size_t staging_largest_slot(int threads, int gpus)
 
 /* The pool for this many threads, or NULL. */
 char *staging_create(const struct device_table *table, struct device *device, int threads);
+
+void staging_destroy(const struct device_table *table, struct device *device, char *pool, int threads);

@@ -1,5 +1,5 @@
 /* Each GPU has one block of memory, which plans divide into tiles. */
-#include "devmem/engine/engine.h"
+#include "devmem/engine/resources.h"
 
 /* Left free for the kernels' own workspace and for the program's small allocations. */
 static const size_t headroom_bytes = 256 << 20;

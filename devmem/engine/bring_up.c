@@ -4,20 +4,25 @@
 #include "devmem/copy/numa.h"
 #include "devmem/copy/staging.h"
 #include "devmem/copy/thread_pool.h"
+#include "devmem/process/memory_use.h"
 #include "devmem/process/threads.h"
 
 #include <dlfcn.h>
 #include <stdio.h>
 
-static bool wanted(void)
-{
-    return engine_state() != ENGINE_UNAVAILABLE;
-}
+/* CUDA's libraries alone map about this much. */
+static const size_t least_address_space = (size_t)1 << 30;
 
 static bool failed(char cause[CAUSE_BYTES], const char *step, const char *error)
 {
     snprintf(cause, CAUSE_BYTES, "%s: %.240s", step, error);
     return false;
+}
+
+bool bring_up_has_room(char cause[CAUSE_BYTES])
+{
+    return address_space_left() >= least_address_space ||
+           failed(cause, "cannot start the GPU", "the limit on address space (ulimit -v) leaves under 1 GiB");
 }
 
 /* Ranks take disjoint sets of cards while there are enough, and share them in turn otherwise. */
@@ -80,7 +85,7 @@ static void load_kernels(void *argument)
     bell_ring(&load->done);
 }
 
-static bool open_first_gpu(struct engine *engine, const struct engine_options *options,
+static bool open_first_gpu(struct engine *engine, const struct engine_options *options, bool (*wanted)(void),
                            char cause[CAUSE_BYTES])
 {
     if (!describe_gpus(engine, options, cause) || !wanted())
@@ -97,13 +102,35 @@ static bool open_first_gpu(struct engine *engine, const struct engine_options *o
     if (!open_context(&engine->gpus[0]))
         return failed(cause, "cannot open the GPU", engine->table->error_text());
     engine->staging = staging_create(engine->table, engine->gpus[0].device, engine->threads);
-    if (!engine->staging)
-        return failed(cause, "cannot pin the staging pool", engine->table->error_text());
+    return engine->staging || failed(cause, "cannot pin the staging pool", engine->table->error_text());
+}
+
+static bool open_with_kernels(struct engine *engine, const struct engine_options *options,
+                              bool (*wanted)(void), char cause[CAUSE_BYTES])
+{
+    static struct kernel_load load;
+    load.table = engine->table;
+    /* Under a limit, a GPU that does not open must not cost the program the room that cuBLAS takes. */
+    bool beside = !mappings_are_limited() && thread_start("ulms-load", load_kernels, &load);
+    bool opened = open_first_gpu(engine, options, wanted, cause);
+    if (beside)
+        bell_await(&load.done, 0, 0, 0);
+    else if (opened)
+        load_kernels(&load);
+    if (!opened || !wanted())
+        return false;
+    if (!load.loaded) {
+        snprintf(cause, CAUSE_BYTES, "%s", load.cause);
+        return false;
+    }
+    if (engine->table->prepare(engine->gpus[0].device) != DEVICE_OK)
+        return failed(cause, "cannot prepare the GPU's BLAS", engine->table->error_text());
     engine->pool = thread_pool_create(engine->threads);
     return engine->pool || failed(cause, "cannot start", "out of memory");
 }
 
-bool bring_up_engine(struct engine *engine, const struct engine_options *options, char cause[CAUSE_BYTES])
+bool bring_up_engine(struct engine *engine, const struct engine_options *options, bool (*wanted)(void),
+                     char cause[CAUSE_BYTES])
 {
     if (options->bound) {
         cpu_set_t team = affinity_of_team();
@@ -116,22 +143,14 @@ bool bring_up_engine(struct engine *engine, const struct engine_options *options
     if (!engine->table || engine->table->version != DEVICE_TABLE_VERSION)
         return failed(cause, "cannot use the back end", "it is from another version of ULMS");
 
-    static struct kernel_load load;
-    load.table = engine->table;
-    if (!thread_start("ulms-load", load_kernels, &load))
-        load_kernels(&load);
-    bool opened = open_first_gpu(engine, options, cause);
-    bell_await(&load.done, 0, 0, 0);
-    if (!opened || !wanted())
-        return false;
-    if (!load.loaded) {
-        snprintf(cause, CAUSE_BYTES, "%s", load.cause);
-        return false;
+    if (open_with_kernels(engine, options, wanted, cause)) {
+        engine->open_gpus = 1;
+        return true;
     }
-    if (engine->table->prepare(engine->gpus[0].device) != DEVICE_OK)
-        return failed(cause, "cannot prepare the GPU's BLAS", engine->table->error_text());
-    engine->open_gpus = 1;
-    return true;
+    /* A start that is no longer wanted may be running beside CUDA's exit handlers. */
+    if (engine->staging && wanted())
+        staging_destroy(engine->table, engine->gpus[0].device, engine->staging, engine->threads);
+    return false;
 }
 
 /* Peer copies work without this, through the host, so a refusal costs only speed. */
@@ -145,7 +164,7 @@ static void enable_peer(const struct gpu *gpu, const struct gpu *peer)
 bool bring_up_gpu(struct engine *engine, int index)
 {
     struct gpu *gpu = &engine->gpus[index];
-    if (!wanted() || !open_context(gpu) || engine->table->prepare(gpu->device) != DEVICE_OK)
+    if (!open_context(gpu) || engine->table->prepare(gpu->device) != DEVICE_OK)
         return false;
     for (int i = 0; i < engine->gpu_count; i++) {
         if (engine->open_gpus >> i & 1) {

@@ -2,17 +2,17 @@
 
 #include "devmem/engine/bring_up.h"
 #include "devmem/process/last_thread.h"
+#include "devmem/process/lifetime.h"
 #include "devmem/process/loader_locks.h"
 #include "devmem/process/threads.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 static const double idle_release_seconds = 2;
 /* Waking a sleeping core takes as long as a small offloaded call. */
 static const double waking_seconds = 200e-6, short_job_seconds = 5e-3, eager_seconds = 20e-3;
-static const double fork_patience_seconds = 5, loader_check_seconds = 0.1;
+static const double loader_check_seconds = 0.1;
 
 static struct engine engine;
 static struct engine_options chosen;
@@ -22,10 +22,6 @@ static char start_trouble[CAUSE_BYTES];
 static bell state_changed;
 /* It is unavailable, but still serves calls whose operands the CPU cannot reach. */
 static _Atomic bool retired;
-static _Atomic int exiting_thread;
-
-/* How many of our threads are inside the back end, in all and to open GPUs. */
-static _Atomic int working, opening;
 
 static struct {
     pthread_mutex_t turn;
@@ -74,6 +70,7 @@ void engine_retire(const char *cause)
 
 bool engine_exits_elsewhere(void)
 {
+    int exiting_thread = lifetime_exiting_thread();
     return exiting_thread && exiting_thread != gettid();
 }
 
@@ -82,73 +79,36 @@ static bool is_serving(void)
     return state == ENGINE_READY || retired;
 }
 
-static void await_zero(const _Atomic int *count, double patience)
+static bool is_wanted(void)
 {
-    if (*count == 0 || on_library_thread || loader_is_blocked(LOADER_PATIENCE_SECONDS))
-        return;
-    double start = clock_seconds();
-    while (*count > 0 && (patience == 0 || clock_seconds() - start < patience))
-        thread_relax(start);
+    return state != ENGINE_UNAVAILABLE;
 }
 
-static void stop_for_exit(void (*stop)(const char *cause))
+static bool retire_for_exit(void)
 {
-    exiting_thread = gettid();
-    stop("the program is exiting");
-    await_zero(&working, 0);
+    if (state == ENGINE_COLD)
+        return false;
+    engine_retire("the program is exiting");
+    return true;
 }
 
-/* CUDA tears itself down in exit handlers, and must not be in use then. */
-static void before_exit(void)
+static void give_up_for_exit(void)
 {
-    stop_for_exit(engine_give_up);
+    engine_give_up("the program is exiting");
 }
 
-static void before_main_thread_exits(void *unused)
+static void give_up_in_child(void)
 {
-    (void)unused;
-    if (state != ENGINE_COLD)
-        stop_for_exit(engine_retire);
-}
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-extern int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, void *object);
-
-/* Done at load: exit runs its thread's destructors before any handler, even those that cuBLAS
- * registers in mid-call, and the main thread may never call us. */
-__attribute__((constructor)) static void watch_main_thread(void)
-{
-    if (gettid() != getpid())
-        return;
-    __cxa_thread_atexit_impl(before_main_thread_exits, NULL, &engine);
-    last_thread_watch();
-}
-
-/* A child must not inherit a half-loaded library. */
-static void before_fork(void)
-{
-    await_zero(&opening, fork_patience_seconds);
-}
-
-static void in_forked_child(void)
-{
-    working = opening = 0;
-    exiting_thread = 0;
     if (state != ENGINE_COLD)
         engine_give_up("the process was forked after the GPU had been started");
 }
 
-static void register_fork_handlers(void)
-{
-    pthread_atfork(before_fork, NULL, in_forked_child);
-}
+static const struct lifetime_events events = {retire_for_exit, give_up_for_exit, give_up_in_child};
 
-/* At load, because a fork that is under way skips handlers that are registered meanwhile; and on first use,
- * which another library's constructor can bring earlier. Last of ours, so before_fork holds no lock. */
-__attribute__((constructor)) static void guard_forks(void)
+__attribute__((constructor)) static void watch_process(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_fork_handlers);
+    lifetime_watch(&events);
+    lifetime_watch_main_thread();
 }
 
 static void release_arenas(struct engine *self, void *released)
@@ -160,11 +120,11 @@ static void release_arenas(struct engine *self, void *released)
 static void idle(void)
 {
     bool released = false;
-    working++;
-    if (is_serving() && !exiting_thread)
+    activity_begin(ACTIVITY_WORKING);
+    if (is_serving() && !lifetime_exiting_thread())
         release_arenas(&engine, &released);
-    working--;
-    if (!exiting_thread)
+    activity_end(ACTIVITY_WORKING);
+    if (!lifetime_exiting_thread())
         last_thread_check();
 }
 
@@ -176,7 +136,7 @@ static void serve(void)
             idle();
         linger = mailbox.linger;
         mailbox.job(&engine, mailbox.context);
-        working--;
+        activity_end(ACTIVITY_WORKING);
         bell_ring(&mailbox.finished);
     }
 }
@@ -184,30 +144,27 @@ static void serve(void)
 static void engine_main(void *unused)
 {
     (void)unused;
-    bool ready = bring_up_engine(&engine, &chosen, start_trouble);
-    for (int i = 1; ready && chosen.open_all && i < engine.gpu_count; i++)
+    bool ready = bring_up_engine(&engine, &chosen, is_wanted, start_trouble);
+    for (int i = 1; ready && chosen.open_all && is_wanted() && i < engine.gpu_count; i++)
         bring_up_gpu(&engine, i);
-    /* Registered after CUDA's handlers, so it runs before them. */
-    atexit(before_exit);
+    /* Again, now that CUDA has registered its own. */
+    lifetime_precede_exit_handlers();
     int starting = ENGINE_STARTING;
     ready = ready && atomic_compare_exchange_strong(&state, &starting, ENGINE_READY);
     if (!ready)
         engine_give_up(start_trouble);
     bell_ring(&state_changed);
-    opening--;
-    working--;
+    activity_end(ACTIVITY_OPENING);
     if (ready)
         serve();
 }
 
 static bool start_opener(const char *name, void (*body)(void *))
 {
-    working++;
-    opening++;
-    if (state != ENGINE_UNAVAILABLE && thread_start(name, body, NULL))
+    activity_begin(ACTIVITY_OPENING);
+    if (is_wanted() && thread_start(name, body, NULL))
         return true;
-    opening--;
-    working--;
+    activity_end(ACTIVITY_OPENING);
     return false;
 }
 
@@ -218,14 +175,16 @@ void engine_start(const struct engine_options *options)
     if (loader_list_is_stuck() && (!options->patient || loader_is_blocked(LOADER_PATIENCE_SECONDS)))
         return;
     /* Before the state changes, so that no child is left waiting for a thread that it does not have. */
-    guard_forks();
+    lifetime_watch(&events);
     int cold = ENGINE_COLD;
     if (!atomic_compare_exchange_strong(&state, &cold, ENGINE_STARTING))
         return;
     chosen = *options;
-    atexit(before_exit);
+    lifetime_precede_exit_handlers();
 
-    if (!start_opener("ulms-engine", engine_main))
+    if (!bring_up_has_room(start_trouble))
+        engine_give_up(start_trouble);
+    else if (!start_opener("ulms-engine", engine_main))
         engine_give_up("cannot start a thread");
 }
 
@@ -247,15 +206,14 @@ static void open_more(void *unused)
     static pthread_mutex_t one_opener = PTHREAD_MUTEX_INITIALIZER;
     static unsigned tried;
     pthread_mutex_lock(&one_opener);
-    for (int i = 1; i < engine.gpu_count; i++) {
+    for (int i = 1; is_wanted() && i < engine.gpu_count; i++) {
         if ((gpus_asked_for & ~tried & ~engine.open_gpus) >> i & 1) {
             tried |= 1U << i;
             bring_up_gpu(&engine, i);
         }
     }
     pthread_mutex_unlock(&one_opener);
-    opening--;
-    working--;
+    activity_end(ACTIVITY_OPENING);
 }
 
 void engine_open(unsigned gpus)
@@ -266,14 +224,14 @@ void engine_open(unsigned gpus)
 
 void engine_await_opening(void)
 {
-    await_zero(&opening, 0);
+    lifetime_await_opening();
 }
 
 static bool take_turn(void (*job)(struct engine *, void *), void (*meanwhile)(void *), void *context,
                       struct pace pace)
 {
     pthread_mutex_lock(&mailbox.turn);
-    working++;
+    activity_begin(ACTIVITY_WORKING);
     bool accepted = is_serving();
     if (accepted) {
         uint32_t seen = mailbox.finished;
@@ -286,7 +244,7 @@ static bool take_turn(void (*job)(struct engine *, void *), void (*meanwhile)(vo
         bool short_job = pace.seconds < (pace.eager ? eager_seconds : short_job_seconds);
         bell_await(&mailbox.finished, seen, short_job ? 2 * pace.seconds + waking_seconds : 0, 0);
     } else {
-        working--;
+        activity_end(ACTIVITY_WORKING);
     }
     pthread_mutex_unlock(&mailbox.turn);
     return accepted;

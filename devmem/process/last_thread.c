@@ -55,7 +55,7 @@ static bool program_has_thread(void)
 static void exit_as_program(void *unused)
 {
     (void)unused;
-    on_library_thread = false;
+    thread_hand_over();
     pthread_sigmask(SIG_SETMASK, &main_signals, NULL);
     exit(EXIT_SUCCESS);
 }

@@ -34,8 +34,33 @@ static void reset_floating_point(void)
 #endif
 }
 
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+extern void __tsan_ignore_thread_begin(void) __attribute__((weak));
+extern void __tsan_ignore_thread_end(void) __attribute__((weak));
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* A program's ThreadSanitizer sees our threads' calls of memcpy, but not the atomics that order them,
+ * unless the library is built with it too. */
+static void hide_from_thread_sanitizer(bool hidden)
+{
+#ifdef __SANITIZE_THREAD__
+    const bool instrumented = true;
+#else
+    const bool instrumented = false;
+#endif
+    if (!instrumented && __tsan_ignore_thread_begin && __tsan_ignore_thread_end)
+        (hidden ? __tsan_ignore_thread_begin : __tsan_ignore_thread_end)();
+}
+
+void thread_hand_over(void)
+{
+    hide_from_thread_sanitizer(false);
+    on_library_thread = false;
+}
+
 static void *thread_main(void *argument)
 {
+    hide_from_thread_sanitizer(true);
     struct launch launch = *(struct launch *)argument;
     free(argument);
     on_library_thread = true;
@@ -43,6 +68,7 @@ static void *thread_main(void *argument)
     prctl(PR_SET_NAME, launch.name);
     prctl(PR_SET_TIMERSLACK, 1000UL);
     launch.body(launch.argument);
+    hide_from_thread_sanitizer(false);
     return NULL;
 }
 

@@ -11,6 +11,9 @@ extern _Thread_local bool on_library_thread __attribute__((tls_model("initial-ex
 /* Starts a detached thread with every signal but its own faults blocked, and floating-point traps off. */
 bool thread_start(const char *name, void (*body)(void *), void *argument);
 
+/* Makes this thread one of the program's. Its body must not return afterwards. */
+void thread_hand_over(void);
+
 struct thread_name {
     char text[24]; /* empty if unknown */
 };

@@ -6,3 +6,18 @@ if cmocka.found()
          env: test_env)
   endforeach
 endif
+
+# The values are the BLAS, its integer and the compiler's flags.
+callers = []
+foreach name, build : {'plain': ['openblas', 'int', []],
+                       'wide': ['openblas64', 'int64_t', []],
+                       'thread': ['openblas', 'int', ['-fsanitize=thread']],
+                       'wide-thread': ['openblas64', 'int64_t', ['-fsanitize=thread']]}
+  blas = cc.find_library(build[0], required: false)
+  if blas.found() and get_option('b_sanitize') == 'none' and cc.has_multi_link_arguments(build[2])
+    callers += executable('caller-' + name, 'caller.c', c_args: ['-DINTEGER=' + build[1], build[2]],
+                          link_args: build[2], dependencies: [blas, libc_deps])
+  endif
+endforeach
+test('neighbours', python, args: files('test_neighbours.py'), suite: 'devmem', env: test_env,
+     depends: product_needs + callers, timeout: 120)

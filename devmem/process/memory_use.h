@@ -1,0 +1,17 @@
+/* The memory of this process. Allocates nothing, so that an allocator may ask. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct memory_use {
+    size_t mapped, resident; /* bytes; 0 if unknown */
+};
+
+struct memory_use memory_use_read(void);
+
+/* What `ulimit -v` leaves; SIZE_MAX without a limit. */
+size_t address_space_left(void);
+
+/* Whether a limit counts memory that is merely mapped, as `ulimit -v` and `ulimit -d` do. */
+bool mappings_are_limited(void);
