@@ -1,2 +1,2 @@
 core_sources += files('json.c', 'log.c', 'output.c', 'report.c', 'report_file.c', 'run_name.c', 'tally.c',
-                      'tally_text.c', 'trace_file.c')
+                      'tally_text.c', 'timeline.c', 'trace_file.c')

@@ -4,6 +4,7 @@
 #include "dispatch/report/log.h"
 #include "dispatch/report/output.h"
 #include "dispatch/report/report_file.h"
+#include "dispatch/report/run_name.h"
 #include "dispatch/report/tally.h"
 #include "perfdb/profile/number.h"
 
@@ -16,12 +17,14 @@
 
 struct books {
     int pid;
-    struct tally *own;    /* for ULMS_REPORT */
-    struct tally *shared; /* for ULMS_TALLY */
+    struct tally *_Atomic own; /* for ULMS_REPORT and report_json */
+    struct tally *shared;      /* for ULMS_TALLY */
 };
 
 static struct books *_Atomic current_books;
 static struct report_section *_Atomic sections;
+static atomic_bool restarted;
+static _Atomic int64_t process_began;
 
 _Thread_local double reported_seconds __attribute__((tls_model("initial-exec")));
 
@@ -29,6 +32,13 @@ static void start_afresh_in_child(void)
 {
     current_books = NULL;
     sections = NULL;
+    process_began = timeline_now();
+}
+
+__attribute__((constructor(101))) static void note_beginning(void)
+{
+    process_began = timeline_now();
+    pthread_atfork(NULL, NULL, start_afresh_in_child);
 }
 
 static void close_books(struct books *books)
@@ -51,15 +61,13 @@ static void enrol(struct tally *tally, const struct settings *settings)
 
 static struct books *open_books(const struct settings *settings)
 {
-    static atomic_flag watching_forks = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&watching_forks))
-        pthread_atfork(NULL, NULL, start_afresh_in_child);
-
     struct books *mine = malloc(sizeof *mine);
     if (!mine)
         return NULL;
-    *mine = (struct books){getpid(), settings->report ? tally_create(-1) : NULL,
+    *mine = (struct books){getpid(), settings->report || restarted ? tally_create(-1) : NULL,
                            settings->tally ? tally_open(settings->tally) : NULL};
+    if (mine->own && process_began)
+        timeline_restart(&mine->own->timeline, process_began);
     struct books *first = NULL;
     if (!atomic_compare_exchange_strong(&current_books, &first, mine)) {
         close_books(mine);
@@ -80,7 +88,7 @@ static struct books *books_get(void)
     const struct settings *settings = settings_get();
     struct books *books = current_books;
     output_note_process();
-    if (books || (!settings->report && !settings->tally))
+    if (books || (!settings->report && !settings->tally && !restarted))
         return books;
     int saved_errno = errno;
     books = open_books(settings);
@@ -91,6 +99,20 @@ static struct books *books_get(void)
 bool report_wanted(void)
 {
     return books_get() != NULL;
+}
+
+void report_restart(void)
+{
+    restarted = true;
+    struct books *books = books_get();
+    if (!books)
+        return;
+    struct tally *fresh = books->own ? NULL : tally_create(-1);
+    enrol(fresh, settings_get());
+    if (fresh && !atomic_compare_exchange_strong(&books->own, &(struct tally *){NULL}, fresh))
+        tally_close(fresh);
+    if (books->own)
+        tally_restart(books->own, timeline_now());
 }
 
 void report_add_section(struct report_section *section)
@@ -105,7 +127,10 @@ static void log_call(const struct outcome *outcome, const char *shape)
 {
     if (outcome->route == ROUTE_CPU) {
         log_message(LOG_LEVEL_DEBUG, "%s %s: CPU (%s), %.3f ms", outcome->routine, shape,
-                    outcome->reason ? outcome->reason : "no reason given", outcome->seconds * 1e3);
+                    outcome->reason      ? outcome->reason
+                    : outcome->forwarded ? "never offloaded"
+                                         : "no reason given",
+                    outcome->seconds * 1e3);
         return;
     }
     char gpus[4 * MAX_GPUS] = "";
@@ -137,7 +162,7 @@ static void write_json_members(const struct tally *tally, FILE *out)
 {
     fputs("  \"version\": \"" ULMS_VERSION "\",\n  \"program\": ", out);
     json_write_string(out, program_invocation_short_name);
-    fprintf(out, ",\n  \"simulated\": %s,\n  \"routines\": ", tally->simulated ? "true" : "false");
+    fprintf(out, ",\n  \"simulated\": %s,\n", tally->simulated ? "true" : "false");
     tally_write_json(tally, out);
     for (const struct report_section *section = sections; section; section = section->next) {
         fprintf(out, ",\n  \"%s\": ", section->name);
@@ -157,26 +182,52 @@ static void write_table(const struct tally *tally, FILE *out)
         section->write_table(out);
 }
 
+static void write_json(const struct tally *tally, FILE *out)
+{
+    char run[RUN_NAME_BYTES];
+    run_name("ULMS_REPORT", run);
+    fprintf(out, REPORT_HEADING "%d,\n", run, getpid());
+    write_json_members(tally, out);
+}
+
+/* To be freed; NULL without memory. */
+static char *text_of(void (*write)(const struct tally *tally, FILE *out), const struct tally *tally)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return NULL;
+    locale_t previous = uselocale(c_locale());
+    write(tally, out);
+    uselocale(previous);
+    if (fclose(out) == 0)
+        return text;
+    free(text);
+    return NULL;
+}
+
+char *report_json(void)
+{
+    const struct books *books = books_get();
+    return books && books->own ? text_of(write_json, books->own) : NULL;
+}
+
 /* A destructor runs after the program's exit handlers, so their calls are counted too. */
 __attribute__((destructor)) static void write_report_at_exit(void)
 {
     const struct books *books = current_books;
     if (!books || books->pid != getpid())
         return;
-    char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    if (!out)
-        return;
     const char *destination = settings_get()->report;
-    bool as_json = books->own && strcmp(destination, "stderr") != 0;
-
-    locale_t previous = uselocale(c_locale());
-    (as_json ? write_json_members : write_table)(books->own, out);
-    uselocale(previous);
-    if (fclose(out) == 0 && as_json)
-        report_file_write(destination, text, size);
+    if (!destination && !books->shared)
+        return;
+    const struct tally *tally = destination ? books->own : NULL;
+    bool as_json = tally && strcmp(destination, "stderr") != 0;
+    char *text = text_of(as_json ? write_json : write_table, tally);
+    if (text && as_json)
+        report_file_write(destination, text);
     else if (text)
-        output_write(STDERR_FILENO, text, size);
+        output_write(STDERR_FILENO, text, strlen(text));
     free(text);
 }

@@ -13,6 +13,8 @@ struct outcome {
     bool recovered;      /* a device failed and the CPU finished the call */
     unsigned gpus;       /* bit g: logical device g took part */
     double seconds;
+    double nested_seconds;        /* of reported calls that this one made, which `seconds` leaves out */
+    bool forwarded;               /* the routine is never offloaded, only timed */
     double predicted_seconds;     /* for the route taken; 0 if there was no prediction */
     double predicted_cpu_seconds; /* likewise */
     double bytes_up, bytes_down, bytes_peer;
@@ -29,7 +31,13 @@ extern _Thread_local double reported_seconds __attribute__((tls_model("initial-e
  * even if it counts nothing. */
 bool report_wanted(void);
 
-/* Further content for the report. Both writers run at exit, in the C locale. */
+/* Forgets what this process has counted, and counts from now on even if no report was asked for. */
+void report_restart(void);
+
+/* What the JSON report would hold now, to be freed. NULL if nothing is being counted, or without memory. */
+char *report_json(void);
+
+/* Further content for the report. Both writers run at exit, or for report_json, in the C locale. */
 struct report_section {
     const char *name;               /* its key in the JSON object */
     void (*write_json)(FILE *out);  /* one JSON value */

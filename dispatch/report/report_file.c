@@ -13,12 +13,11 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
-#define HEADING "{\n  \"run\": \"%s\",\n  \"pid\": "
-
-static void keep_earlier_report(int file, const char *path, const char *run)
+static void keep_earlier_report(int file, const char *path)
 {
-    char heading[2 * RUN_NAME_BYTES], found[3 * RUN_NAME_BYTES] = "";
-    int length = snprintf(heading, sizeof heading, HEADING, run);
+    char run[RUN_NAME_BYTES], heading[2 * RUN_NAME_BYTES], found[3 * RUN_NAME_BYTES] = "";
+    run_name("ULMS_REPORT", run);
+    int length = snprintf(heading, sizeof heading, REPORT_HEADING, run);
     if (pread(file, found, sizeof found - 1, 0) <= length || strncmp(found, heading, length) != 0)
         return;
     char *pid = found + length;
@@ -33,28 +32,21 @@ static void keep_earlier_report(int file, const char *path, const char *run)
     close(copy);
 }
 
-static bool write_report(int file, const char *replaced_path, const char *members, size_t size)
+static bool clear_file(int file, const char *path)
 {
-    char run[RUN_NAME_BYTES], heading[3 * RUN_NAME_BYTES];
-    run_name("ULMS_REPORT", run);
-    if (replaced_path) {
-        flock(file, LOCK_EX);
-        keep_earlier_report(file, replaced_path, run);
-        if (ftruncate(file, 0) != 0)
-            return false;
-    }
-    int length = snprintf(heading, sizeof heading, HEADING "%d,\n", run, getpid());
-    return output_write(file, heading, length) && output_write(file, members, size);
+    flock(file, LOCK_EX);
+    keep_earlier_report(file, path);
+    return ftruncate(file, 0) == 0;
 }
 
-void report_file_write(const char *pattern, const char *members, size_t size)
+void report_file_write(const char *pattern, const char *report)
 {
     char *path = output_path(pattern);
     bool stream = path && output_is_stream(path);
     int file = stream ? output_open_stream(path)
                : path ? open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666)
                       : -1;
-    if (file < 0 || !write_report(file, stream ? NULL : path, members, size))
+    if (file < 0 || !(stream || clear_file(file, path)) || !output_write(file, report, strlen(report)))
         log_message(LOG_LEVEL_WARN, "cannot write the report to %s (ULMS_REPORT): %s", path ? path : pattern,
                     strerror(errno));
     if (file >= 0)

@@ -1,9 +1,9 @@
 /* Where a JSON report goes, such that the processes of one run keep each other's reports. */
 #pragma once
 
-#include <stddef.h>
+/* How a report begins: with the name of its run, and then the id of its process. */
+#define REPORT_HEADING "{\n  \"run\": \"%s\",\n  \"pid\": "
 
-/* Writes a JSON object of which `members` is all but the opening brace; "pid" and "run" are put first.
- * A report that another process of the same run left at the path moves to a name with that process's id,
+/* A report that another process of the same run left at the path moves to a name with that process's id,
  * so the last to end, usually the parent, has the plain name. Warns on failure. */
-void report_file_write(const char *pattern, const char *members, size_t size);
+void report_file_write(const char *pattern, const char *report);

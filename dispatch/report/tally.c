@@ -22,8 +22,10 @@ struct tally *tally_create(int file)
     if (file >= 0 && posix_fallocate(file, 0, sizeof(struct tally)) != 0)
         return NULL;
     struct tally *tally = map(file);
-    if (tally)
+    if (tally) {
         memcpy(tally->signature, signature, sizeof signature);
+        timeline_restart(&tally->timeline, timeline_now());
+    }
     return tally;
 }
 
@@ -45,6 +47,20 @@ struct tally *tally_open(const char *path)
 void tally_close(struct tally *tally)
 {
     munmap(tally, sizeof *tally);
+}
+
+void tally_restart(struct tally *tally, int64_t moment)
+{
+    for (struct tally_routine *at = tally->routines; at < tally->routines + TALLY_ROUTINES; at++) {
+        if (!at->name.written)
+            continue;
+        for (int i = 0; i < TOTAL_COUNT; i++)
+            at->totals[i] = 0;
+        for (int i = 0; i < TALLY_REASONS; i++)
+            at->reason_calls[i] = 0;
+        at->gpus = 0;
+    }
+    timeline_restart(&tally->timeline, moment);
 }
 
 /* FNV-1a, never 0. */
@@ -95,11 +111,25 @@ static void add(struct tally_routine *routine, enum total total, double amount)
         atomic_fetch_add_explicit(&routine->totals[total], (int64_t)amount, memory_order_relaxed);
 }
 
+static void count_wall_time(struct timeline *timeline, const struct outcome *outcome)
+{
+    enum activity activity = outcome->forwarded            ? ACTIVITY_FORWARDED
+                             : outcome->route == ROUTE_CPU ? ACTIVITY_CPU
+                                                           : ACTIVITY_GPU;
+    double length = (outcome->seconds + outcome->nested_seconds) * 1e9;
+    int64_t now = timeline_now();
+    if (__builtin_isless(__builtin_fabs(length), 1e18))
+        timeline_add(timeline, activity, now - (int64_t)length, now);
+}
+
 void tally_count(struct tally *tally, const struct outcome *outcome)
 {
+    count_wall_time(&tally->timeline, outcome);
     struct tally_routine *routine = find_routine(tally, outcome->routine);
     if (!routine)
         return;
+    if (outcome->forwarded && !routine->forwarded)
+        routine->forwarded = true;
     bool on_cpu = outcome->route == ROUTE_CPU;
     add(routine, on_cpu ? TOTAL_CPU_CALLS : TOTAL_GPU_CALLS, 1);
     add(routine, on_cpu ? TOTAL_CPU_TIME : TOTAL_GPU_TIME, outcome->seconds * 1e9);

@@ -1,8 +1,9 @@
-/* Totals for each routine. A tally holds no pointer and takes no lock, so the threads of one process, or
+/* Totals for each routine. A tally holds no pointer, so the threads of one process, or
  * all the processes of a run, can count in the same mapping. */
 #pragma once
 
 #include "dispatch/report/report.h"
+#include "dispatch/report/timeline.h"
 
 #include <stdint.h>
 
@@ -36,6 +37,7 @@ struct tally_routine {
     struct tally_label name;
     _Atomic int64_t totals[TOTAL_COUNT];
     _Atomic unsigned gpus;
+    _Atomic bool forwarded;
     struct tally_label reasons[TALLY_REASONS];
     _Atomic int64_t reason_calls[TALLY_REASONS];
 };
@@ -44,6 +46,7 @@ struct tally {
     char signature[32];
     _Atomic bool simulated;
     _Atomic int processes;
+    struct timeline timeline;
     struct tally_routine routines[TALLY_ROUTINES];
 };
 
@@ -55,10 +58,14 @@ struct tally *tally_open(const char *path);
 
 void tally_close(struct tally *tally);
 
+/* Zeroes the totals, and counts the wall time from this moment. */
+void tally_restart(struct tally *tally, int64_t moment);
+
+/* For a call that has just ended. */
 void tally_count(struct tally *tally, const struct outcome *outcome);
 
-/* The object that maps routine names to their totals. */
+/* The members "time", "routines" and "forwarded" of the report. */
 void tally_write_json(const struct tally *tally, FILE *out);
 
-/* The routines, slowest first, and the commonest reasons for staying on the CPU. */
+/* The routines, slowest first, their reasons for staying on the CPU, and where the wall time went. */
 void tally_write_table(const struct tally *tally, FILE *out);

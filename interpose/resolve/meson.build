@@ -1,1 +1,3 @@
 interpose_sources += files('binding.c', 'loader.c', 'objects.c', 'probe.c', 'provider.c', 'search.c')
+
+subdir('control')

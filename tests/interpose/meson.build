@@ -1,2 +1,3 @@
 subdir('blas')
 subdir('cuda')
+subdir('control')

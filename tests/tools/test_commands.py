@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import unittest
+import venv
 
 import harness
 from common import OFFLOADED, ROOT, SAMPLE, ULMS, InFolder, table_calls
@@ -175,7 +176,9 @@ class Run(InFolder):
         self.assertEqual(table_calls(self.ulms("run", "--report", SAMPLE, 4).stderr, "dgemm"), (0, 2))
 
     def test_a_report_without_calls_says_so(self):
-        self.assertIn("no call", self.ulms("run", "--report", "true").stderr)
+        report = self.ulms("run", "--report", "true").stderr
+        self.assertRegex(report, "(?s)no call.*elsewhere .* 100%.*calls no BLAS itself.*profiler")
+        self.assertNotIn("doctor", report)
 
     def test_a_json_report(self):
         self.ulms("run", "--report=r.json", "--devices=sim:1", "--offload=always", SAMPLE, 50)
@@ -254,11 +257,16 @@ class Doctor(InFolder):
 
     def test_whether_a_program_can_be_reached(self):
         own_blas = "void dgemm_(void) {} int main(void) { dgemm_(); }"
+        trampoline = self.folder / self.compile("lbt", "", "-shared", "-Wl,-soname,libblastrampoline.so.5")
         partly = "void dgemm_(void) {} void dgesv_(void); int main(void) { dgemm_(); dgesv_(); }"
         for program, verdict in (
             (self.compile("partly", partly, "-lopenblas"), "note .*a part of its BLAS"),
             (SAMPLE, "ok .*shared BLAS"),
-            (self.write("fit", "#!/usr/bin/env -S python3 -u\n"), "ok "),
+            (self.write("fit", "#!/usr/bin/env -S true -u\n"), "note .*no BLAS itself"),
+            (
+                self.compile("trampolined", "int main(void) {}", "-Wl,--no-as-needed", trampoline),
+                "ok .*shared BLAS",
+            ),
             ("true", "note .*no BLAS itself"),
             (self.compile("static", "int main(void) {}", "-static"), "PROBLEM .*statically linked, so"),
             (self.compile("own", own_blas), "PROBLEM .*statically linked into"),
@@ -271,13 +279,22 @@ class Doctor(InFolder):
             self.assertRegex(line, "^" + verdict)
             self.assertEqual(run.returncode, int(verdict.startswith("PROBLEM")))
 
+    def test_a_python_needs_numpy(self):
+        venv.create(self.folder / "venv", symlinks=True)
+        python = self.folder / "venv/bin/python"
+        self.write("numpy.py", "")
+        for program in (python, self.write("fit", f"#!{python}\n")):
+            self.assertRegex(self.ulms("doctor", program, devices="sim:1").stdout, "PROBLEM +program .*NumPy")
+        (next(self.folder.glob("venv/lib/*/site-packages")) / "numpy.py").write_text("exit(42)")
+        self.assertRegex(self.ulms("doctor", python, devices="sim:1").stdout, "ok +program")
+
 
 class Bench(InFolder):
     def test_the_route_is_shown(self):
         run = self.ulms("bench", "--seconds", 0, 60, 90, check=True, **OFFLOADED)
         self.assertEqual(run.stdout.count("correct  simulated GPU, 2 of 2 calls"), 2)
         run = self.ulms("bench", "--seconds", 0, 60, check=True, offload="never")
-        self.assertRegex(run.stdout, "correct  CPU: .+\nNothing was offloaded")
+        self.assertRegex(run.stdout, r"\d +- +[\d.]+ correct  CPU: .+\nNothing was offloaded")
 
     def test_the_sample_notices_a_wrong_product(self):
         idle = self.write("idle.c", "void dgemm_(void) {}")

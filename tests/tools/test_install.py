@@ -34,7 +34,8 @@ class Installed(InFolder):
         self.assertIn(str(libdir), self.ulms("doctor", command=ulms, check=True, devices="sim:1").stdout)
         self.assertIn("ulms-calibrate", self.ulms("calibrate", "--version", command=ulms, check=True).stdout)
         for name in (
-            "include/ulms*.h",
+            "include/ulms.h",
+            "include/ulms_managed.h",
             "share/man/man1/ulms.1*",
             "lib*/**/libulms.so.0",
         ):
@@ -51,12 +52,28 @@ class MesonInstall(Installed):
     def test_a_prefix_with_a_space(self):
         self.check_main_job(*self.install("my prefix"))
 
+    def test_without_the_simulator_nothing_claims_to_be_simulated(self):
+        prefix, libdir = self.install("prefix")
+        (libdir / "ulms/libulms-sim.so").unlink()
+        sample = libdir / "ulms/ulms-sample"
+        run = self.ulms("run", "--report", sample, 50, command=prefix / "bin/ulms", check=True, **OFFLOADED)
+        self.assertEqual(table_calls(run.stderr, "dgemm"), (0, 2))
+        self.assertIn("only in a build tree", run.stderr)
+        self.assertNotIn("were simulated", run.stderr)
+
     def test_as_the_only_blas(self):
         _, libdir = self.install("prefix")
         variables = {**os.environ, "PKG_CONFIG_PATH": str(libdir / "pkgconfig")}
         flags = output("pkg-config", "--cflags", "--libs", "ulms", env=variables).split()
         program = self.folder / "program"
-        source = ["-D_GNU_SOURCE", "-include", "ulms_managed.h", ROOT / "tools/sample.c"]
+        source = [
+            "-D_GNU_SOURCE",
+            "-include",
+            "ulms_managed.h",
+            "-include",
+            "ulms.h",
+            ROOT / "tools/sample.c",
+        ]
         output("cc", *source, "-o", program, *flags, f"-Wl,-rpath,{libdir}")
         self.assertNotIn("blas", output("readelf", "-d", program))
         for offload, routes in (("always", (2, 0)), ("never", (0, 2))):

@@ -36,8 +36,12 @@ static double compare(int order, struct comparison *comparison)
         return 0;
     }
     bool correct = plain.correct && ulms.correct;
-    printf("%7d %12.5f %12.5f %8.2fx %14.5f %-8s ", order, plain.best_seconds, ulms.best_seconds,
-           plain.best_seconds / ulms.best_seconds, ulms.first_seconds, correct ? "correct" : "WRONG");
+    /* Between two runs on the CPU, the ratio would be noise. */
+    char gain[32] = "-";
+    if (ulms.gpu_calls && !ulms.simulated)
+        snprintf(gain, sizeof gain, "%.2fx", plain.best_seconds / ulms.best_seconds);
+    printf("%7d %12.5f %12.5f %9s %14.5f %-8s ", order, plain.best_seconds, ulms.best_seconds, gain,
+           ulms.first_seconds, correct ? "correct" : "WRONG");
     if (ulms.gpu_calls)
         printf("%sGPU, %" PRId64 " of %" PRId64 " calls\n", ulms.simulated ? "simulated " : "",
                ulms.gpu_calls, ulms.gpu_calls + ulms.cpu_calls);
@@ -92,6 +96,6 @@ int bench_main(int argc, char **argv)
     if (comparison.simulated)
         puts("The GPUs were simulated on the CPU, so the times say nothing about a real one.");
     else if (comparison.gpu_calls == 0)
-        puts("Nothing was offloaded; 'ulms doctor' checks this machine.");
+        puts("Nothing was offloaded, so there is no speed-up; 'ulms doctor' checks this machine.");
     return comparison.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

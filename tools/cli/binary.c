@@ -58,8 +58,8 @@ static void examine_section(struct image image, const Elf64_Shdr *section, const
                 continue;
             const char *library = string_at(image, strings, entries[i].d_un.d_val);
             binary->dynamic = true;
-            binary->needs_julia |= matches("lib@(julia|blastrampoline)*", library);
-            binary->imports_blas |= matches("lib?(c|open|flexi)blas?(64)?(_).so*", library);
+            binary->needs_julia |= matches("libjulia*", library);
+            binary->imports_blas |= matches("lib?(c|open|flexi)blas?(64|trampoline)?(_).so*", library);
         }
     }
 }

@@ -21,7 +21,8 @@ static const char help[] =
     "Checks the settings, driver, GPUs, CUDA libraries, profile and CPU BLAS, runs a checked matrix "
     "product,\n"
     "and says how to mend each problem. Given a PROGRAM, it also says whether a preload can reach its\n"
-    "BLAS; the program is not run. The status is 1 if there is a problem.\n\n"
+    "BLAS; the program is not run, though Python is asked for its packages. The status is 1 if there is "
+    "a\nproblem.\n\n"
     "Examples:\n"
     "  ulms doctor\n"
     "  ulms doctor ./solver\n";

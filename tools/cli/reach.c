@@ -4,12 +4,15 @@
 #include "tools/cli/binary.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define RELINK "link it to a shared BLAS (-lopenblas), or to -lulms"
@@ -19,7 +22,7 @@ enum { MOST_INTERPRETERS = 4 };
 
 static const struct reach_verdict julia = {
     REACH_NO, "Julia binds its BLAS deeply, through libblastrampoline, so a preload sees no calls",
-    "use CUDA.jl; ULMS cannot speed this program up"};
+    "use CUDA.jl; a preload alone cannot speed this program up"};
 
 static bool find_program(const char *program, char path[PATH_MAX])
 {
@@ -110,6 +113,28 @@ static struct reach_verdict judge_file(const char *path, const char *name, char 
     return verdict;
 }
 
+/* Only the interpreter knows where its packages are. It imports none, and looks in no working directory. */
+static bool is_python_without_numpy(const char *program)
+{
+    enum { HAS_NONE = 42 };
+    static const char question[] =
+        "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u; "
+        "sys.exit(0 if any(map(u.find_spec, ['numpy', 'torch'])) else 42)";
+    if (fnmatch("python*([0-9.])?(t)", basename(program), FNM_EXTMATCH) != 0)
+        return false;
+    posix_spawn_file_actions_t quiet;
+    posix_spawn_file_actions_init(&quiet);
+    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++)
+        posix_spawn_file_actions_addopen(&quiet, file, "/dev/null", O_RDWR, 0);
+    pid_t child;
+    int status = 0;
+    char *argv[] = {(char *)program, "-c", (char *)question, NULL};
+    if (posix_spawnp(&child, program, &quiet, NULL, argv, environ) == 0)
+        waitpid(child, &status, 0);
+    posix_spawn_file_actions_destroy(&quiet);
+    return status == W_EXITCODE(HAS_NONE, 0);
+}
+
 struct reach_verdict reach_judge(const char *program)
 {
     static const char *const source_files[][2] = {
@@ -122,6 +147,10 @@ struct reach_verdict reach_judge(const char *program)
         if (!find_program(program, path))
             break;
         const char *name = strdupa(basename(program)), *extension = strrchr(name, '.');
+        if (is_python_without_numpy(program))
+            return (struct reach_verdict){
+                REACH_NO, "this Python has neither NumPy nor PyTorch, through which scripts call BLAS",
+                "activate the environment that has them, or name its python"};
         *interpreter = '\0';
         verdict = judge_file(path, name, interpreter);
         for (size_t i = 0; extension && i < sizeof source_files / sizeof *source_files; i++)

@@ -1,4 +1,5 @@
-/* Whether a preload can reach a program's BLAS, judged from its file without running it. */
+/* Whether a preload can reach a program's BLAS, judged from its file. Only Python is run, to list its
+ * packages. */
 #pragma once
 
 enum reach { REACH_YES, REACH_MAYBE, REACH_NO };

@@ -2,6 +2,7 @@
 #include "dispatch/settings/reading.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launch.h"
+#include "tools/cli/reach.h"
 #include "tools/cli/supervise.h"
 
 #include <err.h>
@@ -51,6 +52,20 @@ static int take_setting(char **argv)
     return hint ? 0 : equals || bare ? 1 : 2;
 }
 
+static void explain_silence(const char *program)
+{
+    struct reach_verdict verdict = reach_judge(program);
+    fprintf(stderr, "[ulms] %s: %s\n", program, verdict.finding);
+    if (verdict.reach == REACH_NO)
+        fprintf(stderr, "[ulms] %s\n", verdict.advice);
+    else
+        fprintf(
+            stderr,
+            "[ulms] %s its time went to code that ULMS does not cover; a profiler such as perf shows which\n",
+            verdict.reach == REACH_YES ? "so"
+                                       : "unless a static BLAS or a cleared environment hid its calls,");
+}
+
 static int run_with_report(char **argv)
 {
     struct tally *tally = shared_tally_begin();
@@ -69,7 +84,7 @@ static int run_with_report(char **argv)
     fputc('\n', stderr);
     tally_write_table(tally, stderr);
     if (tally->processes == 0)
-        fputs("[ulms] 'ulms doctor PROGRAM' tells whether a preload can reach its BLAS\n", stderr);
+        explain_silence(argv[0]);
     fflush(stderr);
     return end_like(status);
 }

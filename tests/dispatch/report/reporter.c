@@ -41,11 +41,46 @@ static void *count_many(void *unused)
     return unused;
 }
 
-static void count_on_threads(void)
+/* Really takes a tenth of a second, where the CPU would have taken a whole one. */
+static void *offload_slowly(void *unused)
+{
+    usleep(100000);
+    report_call(
+        &(struct outcome){
+            .routine = "zgemm", .route = ROUTE_GPU, .seconds = 0.1, .predicted_cpu_seconds = 1.1},
+        "");
+    return unused;
+}
+
+static void count_nested(void)
+{
+    usleep(100000);
+    offload_slowly(NULL);
+    report_call(
+        &(struct outcome){.routine = "zgees", .forwarded = true, .seconds = 0.1, .nested_seconds = 0.1}, "");
+}
+
+static void count_reasons(void)
+{
+    static const char *const reasons[] = {"first", "second", "third", "fourth", "fifth", "sixth"};
+    for (int i = 0; i < 6; i++)
+        for (int calls = 6 - i; calls > 0; calls--)
+            report_call(&(struct outcome){.routine = "dgeev", .reason = reasons[i], .seconds = 1}, "");
+}
+
+static void print_skipped(void)
+{
+    for (const char *const *name = (const char *[]){"dgeev", "dgeevx", "ztrsm", "dgetri", "sgetri", NULL};
+         *name; name++)
+        if (settings_skips(settings_get(), *name))
+            puts(*name);
+}
+
+static void on_threads(void *(*count)(void *))
 {
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)
-        pthread_create(&threads[i], NULL, count_many, NULL);
+        pthread_create(&threads[i], NULL, count, NULL);
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
 }
@@ -76,7 +111,15 @@ static void take_step(const char *step, const char *program)
     else if (strcmp(step, "gpu") == 0)
         count_on_gpus();
     else if (strcmp(step, "threads") == 0)
-        count_on_threads();
+        on_threads(count_many);
+    else if (strcmp(step, "together") == 0)
+        on_threads(offload_slowly);
+    else if (strcmp(step, "nested") == 0)
+        count_nested();
+    else if (strcmp(step, "reasons") == 0)
+        count_reasons();
+    else if (strcmp(step, "skipped") == 0)
+        print_skipped();
     else if (strcmp(step, "fork") == 0)
         count_in_child(NULL);
     else if (strcmp(step, "exec") == 0)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import unittest
@@ -35,7 +36,58 @@ class Report(InFolder):
     def test_table(self):
         table = self.report("cpu", "gpu", "section", report=" STDERR ").stderr
         self.assertEqual((table_calls(table, "dgemm"), table_calls(table, "dsyrk")), ((1, 0), (0, 1)))
-        self.assertRegex(table, r'(?s)dgemm.*dsyrk.* 1  too "small"\n1.5')
+        self.assertRegex(table, r'(?s)dgemm.*dsyrk.* 1  too "small"\n.*elsewhere.*\n1.5')
+
+    def test_each_routine_shows_its_own_reasons(self):
+        table = self.report("reasons", "cpu", report="stderr").stderr
+        lines = table.split("in calls:\n")[1].split("[ulms] wall")[0].replace("[ulms]", "").splitlines()
+        expected = [
+            "dgeev 6 first",
+            "5 second",
+            "4 third",
+            "3 fourth",
+            "3 other reasons",
+            'dsyrk 1 too "small"',
+        ]
+        self.assertEqual([" ".join(line.split()) for line in lines], expected)
+
+    def test_wall_time_is_shared_out_once(self):
+        self.report("nested")
+        report = self.read()
+        time = report["time"]
+        self.assertAlmostEqual(time["gpu_seconds"], 0.1, 6)
+        self.assertAlmostEqual(time["forwarded_seconds"], 0.1, 6)
+        self.assertAlmostEqual(time["saved_seconds"], 1, 5)
+        self.assertAlmostEqual(time["other_seconds"], time["wall_seconds"] - 0.2, 6)
+        self.assertEqual(
+            (list(report["routines"]), report["forwarded"]),
+            (["zgemm"], {"zgees": {"calls": 1, "seconds": 0.1}}),
+        )
+
+    def test_threads_do_not_multiply_the_time_saved(self):
+        self.report("together")
+        report = self.read()
+        time = report["time"]
+        self.assertAlmostEqual(report["routines"]["zgemm"]["saved_seconds"], 8, 5)
+        self.assertTrue(0.099 < time["gpu_seconds"] < min(0.6, time["wall_seconds"]))
+        self.assertAlmostEqual(time["saved_seconds"], 10 * time["gpu_seconds"], 5)
+
+    def test_processes_share_one_wall_time(self):
+        script = '"$0" together & "$0" together; wait; sleep 0.1'
+        table = self.ulms("run", "--report", "sh", "-c", script, REPORTER, check=True).stderr
+        wall, gpu, elsewhere = (
+            float(re.search(rf"{label} +([\d.]+)", table)[1])
+            for label in ("wall time, s", "the GPU", "elsewhere")
+        )
+        self.assertEqual(table_calls(table, "zgemm"), (16, 0))
+        self.assertTrue(0.099 < gpu < 1.2 and elsewhere >= 0.1)
+        self.assertAlmostEqual(gpu + elsewhere, wall, delta=0.002)
+
+    def test_skipped_routines(self):
+        self.assertEqual(
+            self.report("skipped", skip="DGEEV, *trsm ,d?etrI").stdout.split(), ["dgeev", "ztrsm", "dgetri"]
+        )
+        self.assertEqual(self.report("skipped", skip="none").stdout, "")
 
     def test_log_levels(self):
         for level, lines in (("warn", 0), ("info", 1), ("debug", 2)):

@@ -1,0 +1,37 @@
+#pragma GCC visibility push(default)
+#include "interpose/resolve/control/ulms.h"
+#pragma GCC visibility pop
+
+#include "dispatch/report/report.h"
+#include "dispatch/route/gate.h"
+
+/* The shortcuts past the dispatcher were chosen under other conditions. */
+static void see_every_call(void)
+{
+    gate_settings();
+    small_call_limit = 0;
+}
+
+void ulms_reset(void)
+{
+    report_restart();
+    see_every_call();
+}
+
+char *ulms_report(void)
+{
+    return report_json();
+}
+
+const char *ulms_get(const char *name)
+{
+    return name ? settings_text(name) : NULL;
+}
+
+int ulms_set(const char *name, const char *value)
+{
+    if (!name || !settings_change(name, value))
+        return -1;
+    see_every_call();
+    return 0;
+}

@@ -1,0 +1,3 @@
+interpose_sources += files('control.c')
+
+install_headers('ulms.h')
