@@ -1,11 +1,10 @@
 #include "dispatch/level3/head_start.h"
 
-#include "devmem/process/threads.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/admission.h"
 
 /* Short enough to hand over promptly, and wide enough for the CPU's BLAS to run at full speed. */
-static const double slab_seconds = 0.06;
-enum { NARROWEST_SLAB = 256 };
+static const double slice_seconds = 0.06;
+enum { NARROWEST_SLICE = 256 };
 
 /* A dimension along which the call falls into smaller calls of the same routine. */
 static int64_t *cut_dimension(struct call *call)
@@ -18,12 +17,12 @@ static int64_t *cut_dimension(struct call *call)
 }
 
 /* Takes `width` off the front of the dimension, and returns it as a call. */
-static struct call cut_slab(struct call *call, int64_t *dimension, int64_t width)
+static struct call cut_slice(struct call *call, int64_t *dimension, int64_t width)
 {
     struct call whole = *call;
     int64_t length = *dimension;
     *dimension = width;
-    struct call slab = *call;
+    struct call slice = *call;
     *dimension = length - width;
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
         struct region before = call_extent(&whole, operand), after = call_extent(call, operand);
@@ -33,36 +32,38 @@ static struct call cut_slab(struct call *call, int64_t *dimension, int64_t width
     }
     if (dimension == &call->k)
         call->beta = (struct scalar){1, 0};
-    return slab;
+    return slice;
 }
 
-bool head_start(struct call *call, const struct choice *choice, const struct machine *machine,
-                struct cpu_blas *cpu)
+enum head_start head_start(struct call *call, const struct operation *operation,
+                           const struct machine *machine, struct cpu_blas *cpu)
 {
+    const struct platform *platform = operation->router->platform;
     int64_t *dimension = cut_dimension(call);
     double length = (double)*dimension;
-    double cpu_each = choice->cpu_seconds / length, gpu_each = choice->gpu_seconds / length;
+    double cpu_each = operation->bid.cpu_seconds / length, gpu_each = operation->bid.gpu_seconds / length;
     bool alone = false;
-    while (engine_state() != ENGINE_READY) {
-        double wanted = slab_seconds / cpu_each > NARROWEST_SLAB ? slab_seconds / cpu_each : NARROWEST_SLAB;
+    while (platform->engine_state() != ENGINE_READY) {
+        double wanted =
+            slice_seconds / cpu_each > NARROWEST_SLICE ? slice_seconds / cpu_each : NARROWEST_SLICE;
         if (!alone && wanted * cpu_each > machine->host.cold_start)
-            return true; /* even one slab would outlast the start */
+            break; /* even one slice would outlast the start */
         if (alone || 1.5 * wanted >= (double)*dimension) {
             cpu->compute(cpu, call);
-            return false;
+            return HEAD_START_ALL;
         }
         int64_t width = (int64_t)wanted / 64 * 64;
-        struct call slab = cut_slab(call, dimension, width);
-        double start = clock_seconds();
-        cpu->compute(cpu, &slab);
-        cpu_each = (clock_seconds() - start + 1e-9) / (double)width;
-        /* The first slab shows how fast the CPU really is, before anything is spent on a start. */
-        if (engine_state() == ENGINE_COLD &&
-            gate_start_pays(machine, (cpu_each - gpu_each) * (double)*dimension))
-            gate_start();
-        alone = engine_state() == ENGINE_COLD || engine_state() == ENGINE_UNAVAILABLE;
-        if (engine_state() == ENGINE_COLD && cpu_each > gpu_each)
-            gate_forgo(machine, (cpu_each - gpu_each) * length);
+        struct call slice = cut_slice(call, dimension, width);
+        double start = platform->clock_seconds();
+        cpu->compute(cpu, &slice);
+        cpu_each = (platform->clock_seconds() - start + 1e-9) / (double)width;
+        /* The first slice shows how fast the CPU really is, before anything is spent on a start. */
+        if (platform->engine_state() == ENGINE_COLD &&
+            start_pays(machine, (cpu_each - gpu_each) * (double)*dimension))
+            platform->start();
+        alone = platform->engine_state() == ENGINE_COLD || platform->engine_state() == ENGINE_UNAVAILABLE;
+        if (platform->engine_state() == ENGINE_COLD && cpu_each > gpu_each)
+            note_missed_gain(operation->router, machine, (cpu_each - gpu_each) * length);
     }
-    return true;
+    return (double)*dimension < length ? HEAD_START_PART : HEAD_START_NONE;
 }

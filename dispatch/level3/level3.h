@@ -1,18 +1,23 @@
 /* Where a level-3 call enters from the shim. */
 #pragma once
 
-#include "devmem/types/call.h"
+#include "dispatch/level3/cpu_blas.h"
+#include "dispatch/route/route.h"
 
-/* The library that the caller would have reached without us. Neither entry may come back into
- * dispatch_level3, and both run on the calling thread only. */
-struct cpu_blas {
-    const void *identity; /* equal for calls that reach the same library */
-    /* Makes the program's call, unchanged. */
-    void (*forward)(struct cpu_blas *cpu);
-    /* Computes a part: a call of the same element type, and of the same family or gemm. */
-    void (*compute)(struct cpu_blas *cpu, const struct call *part);
+struct level3_operation {
+    struct operation operation;
+    const struct call *original;
+    struct call call; /* what is still to be computed */
+    struct cpu_blas *real;
+    struct cpu_blas parts; /* `real`, for use in the middle of route() */
+    struct placement placements[OPERAND_COUNT];
+    struct shared_plan *shared;
+    bool shrunk;
 };
 
-/* Computes a valid call, possibly an empty one, on whichever route is best, and reports it. Keeps errno
- * and the floating-point environment as the real routine would. */
+extern const struct operation_kind level3_kind;
+
+struct level3_operation level3_operation(const struct call *call, struct cpu_blas *cpu);
+
+/* route() for a valid call, possibly an empty one. */
 void dispatch_level3(const struct call *call, struct cpu_blas *cpu);

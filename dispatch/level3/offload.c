@@ -3,8 +3,8 @@
 #include "dispatch/execute/execute.h"
 #include "dispatch/execute/trace.h"
 #include "dispatch/graph/cost.h"
-#include "dispatch/level3/choice.h"
 #include "dispatch/level3/finish.h"
+#include "dispatch/level3/plan_cache.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -163,9 +163,11 @@ static struct call gpu_part_of(const struct call *call, struct region cpu_part)
 }
 
 bool offload(const struct call *call, const struct plan *plan, const struct machine *machine,
-             const struct placement placements[OPERAND_COUNT], const struct bid *bid, struct cpu_blas *cpu,
-             struct outcome *outcome)
+             const struct placement placements[OPERAND_COUNT], struct cpu_blas *cpu,
+             struct operation *operation)
 {
+    const struct bid *bid = &operation->bid;
+    struct outcome *outcome = &operation->outcome;
     bool hybrid = plan->route == ROUTE_HYBRID;
     struct job job = {call,
                       hybrid ? gpu_part_of(call, plan->cpu_part) : *call,
@@ -180,11 +182,13 @@ bool offload(const struct call *call, const struct plan *plan, const struct mach
         outcome->reason = gate_unavailable();
         return false;
     }
+    operation->raised |= job.execution.raised;
     struct region whole = call_extent(&job.gpu_part, OPERAND_C);
     if (job.execution.error[0])
         gate_device_failed(outcome->routine, job.execution.error);
     if (job.status == EXECUTION_NOT_STARTED) {
         outcome->reason = job.execution.error[0] ? "the GPU failed" : "the GPU has too little free memory";
+        outcome->route = ROUTE_CPU;
         if (hybrid)
             finish_region(&job.gpu_part, whole, cpu);
         return hybrid;

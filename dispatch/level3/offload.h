@@ -1,11 +1,11 @@
 /* Runs a plan, and sees to it that the call is computed whatever the devices do. */
 #pragma once
 
-#include "dispatch/level3/level3.h"
+#include "dispatch/level3/cpu_blas.h"
 #include "dispatch/level3/plan/plan.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/route.h"
 
-/* Fills in the outcome's route, GPUs and bytes, or its reason. False if nothing was computed. */
+/* Fills in the operation's exceptions and its outcome.  False if nothing was computed. */
 bool offload(const struct call *call, const struct plan *plan, const struct machine *machine,
-             const struct placement placements[OPERAND_COUNT], const struct bid *bid, struct cpu_blas *cpu,
-             struct outcome *outcome);
+             const struct placement placements[OPERAND_COUNT], struct cpu_blas *cpu,
+             struct operation *operation);

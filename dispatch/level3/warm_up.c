@@ -2,24 +2,16 @@
 
 #include "devmem/process/threads.h"
 #include "dispatch/level3/plan/tiling.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/admission.h"
 
 #include <stdlib.h>
 
-static const double loading_seconds = 0.2;
 enum { LARGEST_SIDE = 512 };
-enum loading { NOT_LOADED, LOADING, LOADED };
 
-static _Atomic int states[FAMILY_COUNT][ELEMENT_COUNT];
-
-bool kernels_are_loaded(const struct call *call)
+struct setup *kernel_setup(const struct call *call)
 {
-    return states[call->family][call->element] == LOADED;
-}
-
-void note_kernels_loaded(const struct call *call)
-{
-    states[call->family][call->element] = LOADED;
+    static struct setup setups[FAMILY_COUNT][ELEMENT_COUNT];
+    return &setups[call->family][call->element];
 }
 
 /* Runs the routine, and the gemm that its tiles need, on whatever the arena holds. A failure will show
@@ -42,36 +34,24 @@ static void run_on_scratch(struct engine *engine, void *context)
 
 static void warm_up(void *kernel)
 {
-    gate_run(&(struct bid){.gpu_seconds = loading_seconds}, run_on_scratch, NULL, kernel);
-    note_kernels_loaded(kernel);
+    process_router()->queued_nanoseconds += nanoseconds(KERNEL_LOADING_SECONDS);
+    gate_run(&(struct bid){.gpu_seconds = KERNEL_LOADING_SECONDS}, run_on_scratch, NULL, kernel);
+    process_router()->queued_nanoseconds -= nanoseconds(KERNEL_LOADING_SECONDS);
+    kernel_setup(kernel)->state = SETUP_DONE;
     free(kernel);
 }
 
-bool warm_up_first(const struct call *call, const struct plan *plan, double gain_seconds)
+bool load_kernels_in_background(const struct call *call, const struct layout *layout)
 {
-    const struct settings *settings = gate_settings();
-    if (settings->offload != OFFLOAD_AUTO || settings->reproducible || settings->devices.simulated ||
-        gain_seconds > loading_seconds)
-        return false;
-    /* Loading takes a core from the CPU's BLAS, so it waits until it would have been worth a part of that. */
-    static _Atomic int64_t forgone_microseconds[FAMILY_COUNT][ELEMENT_COUNT];
-    int64_t gain = gain_seconds > 0 ? (int64_t)(gain_seconds * 1e6) : 0;
-    if (atomic_fetch_add(&forgone_microseconds[call->family][call->element], gain) + gain <
-        (int64_t)(1e6 * loading_seconds / 4))
-        return true;
-    int state = NOT_LOADED;
-    if (!atomic_compare_exchange_strong(&states[call->family][call->element], &state, LOADING))
-        return state == LOADING;
     struct call *kernel = malloc(sizeof *kernel);
-    if (kernel) {
-        const struct layout *layout = &plan->gpu.layout;
-        *kernel = *call;
-        kernel->m = smaller(layout->tile_m, LARGEST_SIDE);
-        kernel->n = smaller(layout->tile_n, LARGEST_SIDE);
-        kernel->k = smaller(layout->tile_k, LARGEST_SIDE);
-        if (thread_start("ulms-warm", warm_up, kernel))
-            return true;
-    }
+    if (!kernel)
+        return false;
+    *kernel = *call;
+    kernel->m = smaller(layout->tile_m, LARGEST_SIDE);
+    kernel->n = smaller(layout->tile_n, LARGEST_SIDE);
+    kernel->k = smaller(layout->tile_k, LARGEST_SIDE);
+    if (thread_start("ulms-warm", warm_up, kernel))
+        return true;
     free(kernel);
     return false;
 }

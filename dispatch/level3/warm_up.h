@@ -2,10 +2,10 @@
 #pragma once
 
 #include "dispatch/level3/plan/plan.h"
+#include "dispatch/route/route.h"
 
-bool kernels_are_loaded(const struct call *call);
-void note_kernels_loaded(const struct call *call);
+#define KERNEL_LOADING_SECONDS 0.2
 
-/* True if the call should stay on the CPU for now. Its kernels then load in the background, once
- * such calls have forgone enough. */
-bool warm_up_first(const struct call *call, const struct plan *plan, double gain_seconds);
+struct setup *kernel_setup(const struct call *call);
+
+bool load_kernels_in_background(const struct call *call, const struct layout *layout);

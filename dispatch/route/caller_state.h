@@ -2,6 +2,8 @@
 #pragma once
 
 #include <errno.h>
+#include <fenv.h>
+#include <float.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -45,4 +47,41 @@ static inline bool caller_rounds_to_nearest(const struct caller_state *state)
 #else
     return (state->control & 3U << 22) == 0;
 #endif
+}
+
+/* The same modes, with no trap enabled and no flag raised. */
+static inline struct caller_state caller_state_without_traps(struct caller_state state)
+{
+#if defined(__x86_64__)
+    state.control = (state.control | 0x1f80) & ~UINT64_C(0x3f);
+#else
+    state.control &= ~UINT64_C(0x9f00);
+    state.status = 0;
+#endif
+    return state;
+}
+
+/* As FE_ bits. */
+static inline unsigned caller_state_flags(const struct caller_state *state)
+{
+#if defined(__x86_64__)
+    return state->control & FE_ALL_EXCEPT;
+#else
+    return state->status & FE_ALL_EXCEPT;
+#endif
+}
+
+/* Raises them by arithmetic, so that enabled traps fire. feraiseexcept would need libm. */
+static inline void raise_exceptions(unsigned flags)
+{
+    volatile double zero = 0, huge = DBL_MAX, tiny = DBL_MIN, result = 0;
+    if (flags & FE_INVALID)
+        result = zero / zero;
+    if (flags & FE_DIVBYZERO)
+        result = huge / zero;
+    if (flags & FE_OVERFLOW)
+        result = huge * huge;
+    if (flags & FE_UNDERFLOW)
+        result = tiny * tiny;
+    (void)result;
 }

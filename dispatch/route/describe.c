@@ -50,7 +50,7 @@ struct profile_status machine_profile_status(const struct settings *settings)
     return status;
 }
 
-static bool driver_is_present(void)
+bool driver_is_present(void)
 {
     /* The last is the GPU of Windows Subsystem for Linux. */
     return access("/dev/nvidiactl", F_OK) == 0 || access("/proc/driver/nvidia/version", F_OK) == 0 ||

@@ -16,6 +16,9 @@ struct node_share {
 
 struct node_share node_share_read(const struct settings *settings);
 
+/* Whether NVIDIA's kernel driver is loaded. Does not start it. */
+bool driver_is_present(void);
+
 /* gpus[i] of the result is gpus[i] here. With gpus NULL the driver has not been started, and is not:
  * the result holds a best guess at the GPUs, and none if there is no driver. A bad profile gets one
  * warning per process. The result is never freed; NULL without memory. */

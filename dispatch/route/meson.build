@@ -1,1 +1,2 @@
-core_sources += files('describe.c', 'experience.c', 'gate.c', 'share.c')
+core_sources += files('admission.c', 'allocations.c', 'budget.c', 'bypass.c', 'decision.c', 'describe.c', 'exits.c',
+                      'jobs.c', 'route.c', 'share.c', 'size_test.c', 'start.c', 'timings.c')

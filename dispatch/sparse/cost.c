@@ -48,7 +48,7 @@ static double gpu_kernel_seconds(const struct sparse_kernel *product, const stru
     return gpu->latency + (sample.work * slowdown + streamed) / gpu->bandwidth;
 }
 
-struct spmm_cost spmm_cost(const struct sparse_kernel *product, const struct machine *machine, int gpu)
+struct forecast spmm_cost(const struct sparse_kernel *product, const struct machine *machine, int gpu)
 {
     const struct host_model *host = &machine->host;
     const struct processor *device = &machine->gpus[gpu].processor;
@@ -65,10 +65,14 @@ struct spmm_cost spmm_cost(const struct sparse_kernel *product, const struct mac
         (entries + 2 * (double)product->s.rows) * (double)index_size(product->s.wide) / host->thread_copy;
     double moves = move_seconds(machine, gpu, s + b + old_c, 0) + move_seconds(machine, gpu, 0, c) +
                    old_c / host->staged_untouched;
-    return (struct spmm_cost){
+    double kernel = gpu_kernel_seconds(product, device, s + b + c);
+    double on_host = host->call_overhead + index_check + moves;
+    return (struct forecast){
         .cpu_seconds = host->processor.latency + cpu,
-        .gpu_seconds =
-            host->call_overhead + index_check + moves + gpu_kernel_seconds(product, device, s + b + c),
+        .gpu_seconds = on_host + kernel,
+        .cpu_joules = (host->processor.latency + cpu) * host->processor.watts,
+        .gpu_joules = on_host * host->processor.watts + kernel * device->watts,
+        .margin = SPMM_UNTRIED_MARGIN,
         .setup_seconds = measured_setup_seconds(device, SPARSE_SETUP_SAMPLE, SETUP_SECONDS),
     };
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "devmem/backend/sparse.h"
+#include "dispatch/route/route.h"
 #include "perfdb/model/measured.h"
 
 /* What calibration records for loading the sparse library and running its first kernel. */
@@ -11,13 +12,8 @@
  * break-even point are mostly transfers, whose speed varies about that much with the host's state. */
 enum { SPMM_UNTRIED_MARGIN = 2 };
 
-struct spmm_cost {
-    double cpu_seconds;
-    double gpu_seconds; /* everything is uploaded for each call, the sparse matrix included */
-    double setup_seconds;
-};
-
-struct spmm_cost spmm_cost(const struct sparse_kernel *product, const struct machine *machine, int gpu);
+/* Everything is uploaded for each call, the sparse matrix included. */
+struct forecast spmm_cost(const struct sparse_kernel *product, const struct machine *machine, int gpu);
 
 /* The name, sizes and work under which calibration records this kernel. */
 struct sample sparse_sample(const struct sparse_kernel *kernel);

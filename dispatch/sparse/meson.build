@@ -1,1 +1,1 @@
-core_sources += files('cost.c', 'history.c', 'offload.c', 'rows.c', 'sparse.c')
+core_sources += files('cost.c', 'offload.c', 'rows.c', 'sparse.c')

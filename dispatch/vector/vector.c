@@ -1,16 +1,16 @@
 #include "dispatch/vector/vector.h"
 
-#include "devmem/process/loader_locks.h"
-#include "devmem/process/threads.h"
-#include "dispatch/report/log.h"
-#include "dispatch/report/report.h"
-#include "dispatch/route/caller_state.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/route.h"
 #include "dispatch/vector/job.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+struct routed_vector_call {
+    struct operation operation;
+    struct vector_job job;
+};
 
 static const char *name_of(const struct vector_call *call)
 {
@@ -53,78 +53,72 @@ static void simplify_steps(struct vector_call *call)
         call->x.step = labs(call->x.step);
 }
 
-/* NULL if the job ran, else why not. */
-static const char *submit(struct vector_job *job)
+static const char *screen(struct operation *operation)
 {
-    const struct bid bid = {.must_offload = true};
-    const char *reason = NULL;
-    const struct machine *machine = gate_started_machine(&reason);
-    if (!machine)
-        return reason;
-    job->host = &machine->host;
-    return gate_run(&bid, vector_job_run, NULL, job) ? NULL : "the GPUs cannot be used now";
-}
-
-static void report(const struct vector_job *job, double seconds)
-{
-    const struct outcome outcome = {
-        .routine = name_of(&job->call),
-        .route = job->reason ? ROUTE_CPU : ROUTE_GPU,
-        .reason = job->reason,
-        .recovered = job->status == VECTOR_DONE && job->error[0],
-        .gpus = job->reason ? 0 : 1U << job->gpu,
-        .seconds = seconds,
-        .bytes_up = job->moved.bytes_up,
-        .bytes_down = job->moved.bytes_down,
-    };
-    char shape[64] = "";
-    if (log_enabled(LOG_LEVEL_INFO) && job->call.operation == VECTOR_GEMV)
-        snprintf(shape, sizeof shape, "m=%" PRId64 " n=%" PRId64, job->call.m, job->call.n);
-    else if (log_enabled(LOG_LEVEL_INFO))
-        snprintf(shape, sizeof shape, "n=%" PRId64, job->call.n);
-    report_call(&outcome, shape);
-}
-
-/* Not inlined, so that none of its arithmetic can be moved outside the saved state. */
-static __attribute__((noinline)) bool compute(struct vector_job *job, bool in_device_memory)
-{
-    double began = clock_seconds();
+    struct vector_job *job = &((struct routed_vector_call *)operation)->job;
     if (does_nothing(&job->call)) {
-        job->reason = "nothing to compute";
         job->status = VECTOR_DONE;
-    } else if (in_device_memory || !(job->reason = gate_spares_managed(true))) {
-        simplify_steps(&job->call);
-        const char *refusal = submit(job);
-        if (refusal && in_device_memory && loader_await_others())
-            refusal = submit(job);
-        if (job->error[0])
-            gate_device_failed(name_of(&job->call), job->error);
-        if (job->status == VECTOR_UNTOUCHED)
-            job->reason = refusal ? refusal : "a device operation failed";
-        if (job->status != VECTOR_DONE && (in_device_memory || job->status == VECTOR_LOST))
-            gate_abandon(name_of(&job->call), job->error[0] ? job->error : job->reason);
+        return "nothing to compute";
     }
-    report(job, clock_seconds() - began);
-    return job->status != VECTOR_UNTOUCHED;
+    simplify_steps(&job->call);
+    return NULL;
+}
+
+static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
+{
+    struct vector_job *job = &((struct routed_vector_call *)operation)->job;
+    struct outcome *outcome = &operation->outcome;
+    job->host = &machine->host;
+    if (!gate_run(&operation->bid, vector_job_run, NULL, job))
+        return gate_unavailable();
+    if (job->error[0])
+        gate_device_failed(outcome->routine, job->error);
+    const char *failure = "a device operation failed";
+    if (job->status != VECTOR_DONE &&
+        (operation->residence == IN_DEVICE_MEMORY || job->status == VECTOR_LOST))
+        gate_abandon(outcome->routine, job->error[0] ? job->error : failure);
+    outcome->bytes_up = job->moved.bytes_up;
+    outcome->bytes_down = job->moved.bytes_down;
+    if (job->status != VECTOR_DONE)
+        return failure;
+    outcome->reason = job->reason;
+    outcome->route = job->reason ? ROUTE_CPU : ROUTE_GPU;
+    outcome->gpus = job->reason ? 0 : 1U << job->gpu;
+    outcome->recovered = job->error[0];
+    return NULL;
+}
+
+/* The entry code jumps to the real routine afterwards, so that it returns its result in its own way. */
+static void leave_to_real_routine(struct operation *operation)
+{
+    (void)operation;
+}
+
+static void describe(const struct operation *operation, char *text, size_t size)
+{
+    const struct vector_call *call = &((const struct routed_vector_call *)operation)->job.call;
+    if (call->operation == VECTOR_GEMV)
+        snprintf(text, size, "m=%" PRId64 " n=%" PRId64, call->m, call->n);
+    else
+        snprintf(text, size, "n=%" PRId64, call->n);
 }
 
 bool dispatch_vector(const struct vector_call *call, struct scalar *result)
 {
+    static const struct operation_kind kind = {screen, .run_on_gpus = run_on_gpus,
+                                               .run_on_cpu = leave_to_real_routine, .describe = describe};
     const void *const operands[VECTOR_OPERAND_COUNT] = {call->a.data, call->x.data, call->y.data};
     struct placement placements[VECTOR_OPERAND_COUNT] = {0};
-    bool resident = false, in_device_memory = false;
-    for (int i = 0; i < VECTOR_OPERAND_COUNT; i++) {
+    for (int i = 0; i < VECTOR_OPERAND_COUNT; i++)
         if (operands[i])
             placements[i] = gate_locate(operands[i]);
-        resident |= is_resident(placements[i]);
-        in_device_memory |= placements[i].kind == MEMORY_DEVICE;
-    }
-    if (!resident)
+    enum residence residence = residence_of(placements, VECTOR_OPERAND_COUNT);
+    if (residence == IN_HOST_MEMORY)
         return false;
-    struct caller_state state = caller_state_save();
-    struct vector_job job = {.call = *call, .placements = {placements[0], placements[1], placements[2]}};
-    bool done = compute(&job, in_device_memory);
-    *result = job.result;
-    caller_state_restore(&state);
-    return done;
+    struct routed_vector_call self = {
+        {&kind, .outcome.routine = name_of(call), .residence = residence},
+        {.call = *call, .placements = {placements[0], placements[1], placements[2]}}};
+    route(&self.operation);
+    *result = self.job.result;
+    return self.job.status != VECTOR_UNTOUCHED;
 }

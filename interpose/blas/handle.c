@@ -35,8 +35,6 @@ bool level3_handle(const struct binding *binding, struct arguments *arguments)
     /* Without gemm the CPU could not finish what a failed device left undone. */
     if (!blas.gemm)
         return false;
-    inside_real_routine = true;
     dispatch_level3(&call, &blas.cpu);
-    inside_real_routine = false;
     return true;
 }

@@ -8,11 +8,8 @@
 #pragma once
 
 #include "devmem/process/threads.h"
+#include "dispatch/route/route.h"
 #include "interpose/entry/arguments.h"
-
-/* Set while a handler has the real library compute: level-3 calls that the library makes in turn are part
- * of that work, and go straight through. */
-extern _Thread_local bool inside_real_routine __attribute__((tls_model("initial-exec")));
 
 /* After its size test, a handler declines every call for which this is false. */
 static inline bool call_is_from_program(void)

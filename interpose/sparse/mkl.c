@@ -1,7 +1,6 @@
 /* mkl_sparse_?_mm. We keep nothing about handles and ask MKL for the arrays at every product: after
  * mkl_sparse_optimize it works on a private copy, which alone receives later updates. */
 #include "devmem/types/scalar.h"
-#include "dispatch/route/gate.h"
 #include "dispatch/sparse/sparse.h"
 #include "interpose/entry/entry.h"
 
@@ -105,16 +104,17 @@ static bool handle_mm(const struct binding *binding, struct arguments *arguments
 {
     const struct mkl_routine *routine = binding->symbol->data;
     struct mkl_call mkl = {
-        .call = {.routine = routine->name, .product.element = routine->element, .compute = compute},
+        .call = {.operation = {&spmm_kind, .outcome.routine = routine->name},
+                 .library = binding->provider,
+                 .product.element = routine->element,
+                 .compute = compute},
         .binding = binding,
         .arguments = arguments,
     };
     if (!call_is_from_program() || !decode(binding, arguments, &mkl.call) || is_small(&mkl.call))
         return false;
     arguments->result = MKL_SUCCESS;
-    inside_real_routine = true;
-    dispatch_spmm(&mkl.call);
-    inside_real_routine = false;
+    route(&mkl.call.operation);
     return true;
 }
 

@@ -29,22 +29,22 @@ static struct call call_of_case(const char *text)
     return call;
 }
 
-struct prediction {
+struct planned_call {
     enum route route;
     double seconds, cpu_seconds, planning_seconds;
 };
 
-static struct prediction predict(const struct machine *machine, const char *text, bool force_gpu)
+static struct planned_call predict(const struct machine *machine, const char *text, bool force_gpu)
 {
     struct call call = call_of_case(text);
     struct budget budget = idle_budget(gate_settings(), machine);
     budget.force_gpu = force_gpu;
-    struct prediction prediction = {.planning_seconds = INFINITY};
+    struct planned_call prediction = {.planning_seconds = INFINITY};
     for (int i = 0; i < PLANNING_REPEATS; i++) {
         struct plan plan;
         double start = now();
         plan_call(&call, machine, &budget, &plan);
-        prediction = (struct prediction){
+        prediction = (struct planned_call){
             plan.route, plan.route == ROUTE_CPU ? plan.cpu.seconds : plan.gpu.estimate.seconds,
             plan.cpu.seconds, fmin(prediction.planning_seconds, now() - start)};
         plan_free(&plan);
@@ -96,7 +96,7 @@ static void print_costs(const struct machine *machine)
     };
     printf("%-28s %5s %14s %12s %8s\n", "new plan", "route", "predicted ms", "planning us", "share");
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        struct prediction p = predict(machine, cases[i], false);
+        struct planned_call p = predict(machine, cases[i], false);
         printf("%-28s %5s %14.3f %12.1f %7.2f%%\n", cases[i], p.route == ROUTE_CPU ? "cpu" : "gpu",
                1e3 * p.seconds, 1e6 * p.planning_seconds, 100 * p.planning_seconds / p.seconds);
     }
@@ -113,7 +113,8 @@ int main(int argc, char **argv)
     if (argc == 1)
         print_costs(machine);
     for (int i = 1; i < argc; i++) {
-        struct prediction chosen = predict(machine, argv[i], false), forced = predict(machine, argv[i], true);
+        struct planned_call chosen = predict(machine, argv[i], false),
+                            forced = predict(machine, argv[i], true);
         printf("{\"case\": \"%s\", \"cpu\": %g, \"gpu\": %g, \"chosen\": %g, \"planning\": %g}\n", argv[i],
                chosen.cpu_seconds, forced.seconds, chosen.seconds, chosen.planning_seconds);
     }

@@ -1,6 +1,5 @@
 /* Small calls on layouts drawn at random. The planner chooses oblong tiles, corners, grids and partial
  * sums only for calls far too large to check. */
-#include "dispatch/level3/choice.h"
 #include "dispatch/level3/offload.h"
 #include "dispatch/level3/plan/schedule.h"
 #include "dispatch/level3/plan/tiling.h"
@@ -67,15 +66,15 @@ static bool solve_on_random_layout(struct rng *rng, struct routine routine, stru
         for (int gpu = 0; gpu < machine->gpu_count; gpu++)
             REQUIRE_THAT(plan.graph.arena_bytes[gpu], <=, budget.memory[gpu]);
         struct problem problem = problem_create(rng, shape);
-        struct outcome outcome = {.routine = routine_name(shape.family, shape.element)};
+        struct operation operation = {.outcome.routine = routine_name(shape.family, shape.element)};
         parts_on_cpu = 0;
         simulator()->reset_counters();
         simulator()->set_fault(fault);
-        REQUIRE(offload(&problem.call, &plan, machine, budget.placements, &(struct bid){0},
-                        &(struct cpu_blas){.compute = compute}, &outcome));
+        REQUIRE(offload(&problem.call, &plan, machine, budget.placements,
+                        &(struct cpu_blas){.compute = compute}, &operation));
         REQUIRE(problem_solved(&problem));
-        REQUIRE(outcome.recovered == (simulator()->counters().faults > 0) &&
-                (outcome.recovered || !parts_on_cpu));
+        REQUIRE(operation.outcome.recovered == (simulator()->counters().faults > 0) &&
+                (operation.outcome.recovered || !parts_on_cpu));
         problem_free(&problem);
         /* New arenas hold NaN, and have no room for a tile that strays. */
         engine_release_memory();

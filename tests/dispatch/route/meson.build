@@ -1,8 +1,10 @@
 if cmocka.found()
-  foreach name, arguments : {'learning': [], 'share': []}
-    program = executable('test_' + name, 'test_' + name + '.c', dependencies: [microbench_dep, cmocka])
+  world = static_library('test-world', 'world.c', dependencies: core_dep)
+  foreach name : ['learning', 'scenarios', 'share']
+    program = executable('test_' + name, 'test_' + name + '.c', link_with: world,
+                         dependencies: [microbench_dep, cmocka])
     sanitized += program
-    test(name, program, args: arguments, suite: ['route', 'sanitized'], timeout: 120,
+    test(name, program, suite: ['route', 'sanitized'], timeout: 120,
          env: test_env)
   endforeach
 endif

@@ -1,34 +1,28 @@
 /* The choice of route corrects itself from observed times, which these tests make up. */
-#include "dispatch/level3/choice.h"
 #include "perfdb/builtin/builtin.h"
+#include "tests/dispatch/route/world.h"
 #include "tests/support/check.h"
 
-static const struct placement pageable[OPERAND_COUNT];
-
-static const struct machine *server(void)
+static int start_afresh(void **state)
 {
-    static struct machine machine;
-    struct cpu_properties cpu = {
-        .online = 16, .threads_per_core = 1, .vector_doubles = 8, .operations = 4, .clock_hz = 2e9};
-    struct device_properties gpu = typical_gpu(0);
-    machine_builtin(&machine, &cpu, 16, 16, &gpu, 1);
-
-    return &machine;
+    (void)state;
+    world_begin(typical_gpu(0));
+    world_warm_up();
+    return 0;
 }
 
-/* How many of `calls` dgemm cubes are offloaded when the routes take these times. Each test names its own
- * library, so that it learns nothing from the others. */
+static int count_offloads(struct workload work, int calls, double cpu_seconds, double gpu_seconds)
+{
+    int before = world.offloads;
+    for (int i = 0; i < calls; i++)
+        world_call(&work, cpu_seconds, gpu_seconds);
+    return world.offloads - before;
+}
+
+/* How many of `calls` dgemm cubes are offloaded when the sides take these times. */
 static int offloads(const void *library, int64_t n, int calls, double cpu_seconds, double gpu_seconds)
 {
-    struct call call = call_of_shape(FAMILY_GEMM, ELEMENT_D, n, n, n);
-    int count = 0;
-    for (int i = 0; i < calls; i++) {
-        struct choice choice = choose(&call, library, server(), pageable);
-        count += choice.offload;
-        choice_observe(&choice, choice.offload, choice.offload ? gpu_seconds : cpu_seconds);
-        choice_release(&choice);
-    }
-    return count;
+    return count_offloads((struct workload){PRODUCT, n, library}, calls, cpu_seconds, gpu_seconds);
 }
 
 TEST(a_clear_winner_is_never_left)
@@ -94,6 +88,20 @@ TEST(trials_cost_little)
     assert_true(trials > 0 && trials * (gpu - cpu) < 0.01 * calls * cpu);
 }
 
+TEST(two_disturbed_sparse_products_do_not_decide_for_good)
+{
+    struct workload work = {SPARSE_PRODUCT, 32, __func__};
+    assert_int_equal(count_offloads(work, 2, 30e-3, 20e-3), 0);
+    assert_int_equal(count_offloads(work, 98, 2.5e-3, 20e-3), 2);
+}
+
+TEST(a_sparse_product_learns_from_its_own_shape_and_library_only)
+{
+    assert_in_range(count_offloads((struct workload){SPARSE_PRODUCT, 32, "slow"}, 20, 0.2, 5e-3), 16, 18);
+    assert_int_equal(count_offloads((struct workload){SPARSE_PRODUCT, 33, "slow"}, 1, 0.2, 5e-3), 0);
+    assert_int_equal(count_offloads((struct workload){SPARSE_PRODUCT, 32, "quick"}, 5, 2e-3, 5e-3), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -105,6 +113,8 @@ int main(void)
         cmocka_unit_test(trials_of_a_slower_cpu_become_rare),
         cmocka_unit_test(a_busy_gpu_is_left_and_later_tried_again),
         cmocka_unit_test(trials_cost_little),
+        cmocka_unit_test(two_disturbed_sparse_products_do_not_decide_for_good),
+        cmocka_unit_test(a_sparse_product_learns_from_its_own_shape_and_library_only),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, start_afresh, NULL);
 }

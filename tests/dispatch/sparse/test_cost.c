@@ -1,6 +1,5 @@
 /* The decision, and the checks that keep a bad matrix off the device. */
 #include "dispatch/sparse/cost.h"
-#include "dispatch/sparse/history.h"
 #include "dispatch/sparse/rows.h"
 
 #include <assert.h>
@@ -36,36 +35,9 @@ static struct sparse_kernel product_of(int64_t per_row, int64_t width)
 static bool gpu_wins(int64_t per_row, int64_t width)
 {
     struct sparse_kernel product = product_of(per_row, width);
-    struct spmm_cost cost = spmm_cost(&product, &machine, 0);
+    struct forecast cost = spmm_cost(&product, &machine, 0);
     assert(cost.gpu_seconds > sparse_matrix_bytes(&product) / machine.gpus[0].up.bandwidth);
     return SPMM_UNTRIED_MARGIN * cost.gpu_seconds < cost.cpu_seconds;
-}
-
-static void test_history(void)
-{
-    struct sparse_kernel product = product_of(10, 10), other = product_of(10, 11);
-    history_add(&product, ROUTE_GPU, 8);
-    assert(history_seconds(&product, ROUTE_GPU, 1) == 1);
-    history_add(&product, ROUTE_GPU, 2);
-    assert(history_seconds(&product, ROUTE_GPU, 1) == 2);
-    for (int run = 0; run < 10; run++)
-        history_add(&product, ROUTE_GPU, 4);
-    assert(history_seconds(&product, ROUTE_GPU, 1) > 3.5);
-    assert(history_seconds(&product, ROUTE_CPU, 1) == 1 && history_seconds(&other, ROUTE_GPU, 1) == 1);
-}
-
-static void test_two_disturbed_runs_do_not_decide_for_good(void)
-{
-    struct sparse_kernel product = product_of(200, 32);
-    const double predicted_cpu = 1.5, predicted_gpu = 8;
-    int offloads = 0;
-    for (int run = 0; run < 100; run++) {
-        bool offload = history_seconds(&product, ROUTE_GPU, predicted_gpu) <
-                       history_seconds(&product, ROUTE_CPU, predicted_cpu);
-        history_add(&product, offload ? ROUTE_GPU : ROUTE_CPU, offload ? 20 : run < 2 ? 30 : 2.5);
-        offloads += offload;
-    }
-    assert(offloads == 2);
 }
 
 /* One-based, with two rows of which the second is empty. */
@@ -89,8 +61,6 @@ int main(void)
     assert(gpu_wins(200, 1024));
     assert(!gpu_wins(200, 4));  /* the matrix's upload outweighs the product */
     assert(!gpu_wins(3, 1024)); /* and here the dense operands' does */
-    test_history();
-    test_two_disturbed_runs_do_not_decide_for_good();
     for (int position = 0; position < 300; position += 299) {
         assert(accepts(1, 301, position, 300));
         assert(!accepts(1, 301, position, 301) && !accepts(1, 301, position, 0) &&

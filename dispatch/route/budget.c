@@ -1,0 +1,40 @@
+/* How much of each GPU's memory this process may use. */
+#include "dispatch/route/gate.h"
+#include "perfdb/model/arithmetic.h"
+
+static _Atomic size_t program_demands[MAX_GPUS]; /* by card */
+
+void gate_note_demand(int card, size_t bytes)
+{
+    if (card >= 0 && card < MAX_GPUS)
+        program_demands[card] = bytes;
+}
+
+/* The memory factor is the card's, so ranks and logical devices that share a card share that too. */
+static double memory_share(const struct engine *engine, int gpu)
+{
+    const struct settings *settings = gate_settings();
+    if (!engine)
+        return settings->memory_percent / 100;
+    int sharers = 0;
+    for (int i = 0; i < engine->gpu_count; i++)
+        sharers += engine->gpus[i].properties.card == engine->gpus[gpu].properties.card;
+    return settings->memory_percent / 100 / sharers / engine->ranks_per_card;
+}
+
+size_t gate_allowance(const struct machine *machine, int gpu)
+{
+    const struct engine *engine = engine_state() == ENGINE_READY ? engine_await() : NULL;
+    double share = memory_share(engine && gpu < engine->gpu_count ? engine : NULL, gpu);
+    return (size_t)(share * (double)machine->gpus[gpu].properties.memory_bytes);
+}
+
+size_t gate_budget(struct engine *engine, int gpu)
+{
+    /* A program that needs the whole card still leaves enough to stream tiles through. */
+    const double least_room = 1.0 / 16;
+    const struct device_properties *properties = &engine->gpus[gpu].properties;
+    size_t demand = properties->card < MAX_GPUS ? program_demands[properties->card] : 0;
+    double room = greater(1 - (double)demand / (double)properties->memory_bytes, least_room);
+    return gpu_budget(&engine->gpus[gpu], lesser(memory_share(engine, gpu), room));
+}

@@ -1,0 +1,104 @@
+#include "dispatch/route/decision.h"
+
+#include "perfdb/model/arithmetic.h"
+
+static const double builtin_doubt = 2.5, calibrated_doubt = 1.6;
+static const double least_margin = 1 / 0.95;
+
+const char *decision_screen(struct operation *operation)
+{
+    const char *reason = operation->kind->screen(operation);
+    if (reason || operation->residence == IN_DEVICE_MEMORY)
+        return reason;
+    const struct settings *settings = operation->router->platform->settings();
+    if (settings->skip && settings_skips(settings, operation->outcome.routine))
+        return "ULMS_SKIP names the routine";
+    bool small = gate_is_small(operation->multiplications);
+    if (operation->residence == IN_MANAGED_MEMORY)
+        return small && (routed_lapack_matrix || inside_cpu_lapack)
+                   ? "it is a step of a routine that runs on the CPU"
+                   : gate_ruled_out();
+    if (small)
+        return "the call is small";
+    if (!caller_rounds_to_nearest(&operation->caller) && settings->offload == OFFLOAD_AUTO)
+        return "the program has chosen a rounding mode";
+    return NULL;
+}
+
+static struct prediction prediction_of(const struct operation *operation)
+{
+    const struct forecast *forecast = &operation->forecast;
+    return (struct prediction){&operation->key, forecast->cpu_seconds, forecast->gpu_seconds,
+                               .margin = forecast->margin, .irregular = operation->kind->irregular};
+}
+
+void decision_learn(const struct operation *operation, struct run_time run)
+{
+    if (!operation->learning || operation->untimed || operation->outcome.recovered)
+        return;
+    struct prediction prediction = prediction_of(operation);
+    tables_lock();
+    timings_add(&operation->router->timings, &prediction, run);
+    tables_unlock();
+}
+
+static const char *judge_by_model(const struct forecast *forecast, enum objective objective)
+{
+    double cpu = objective == OBJECTIVE_ENERGY ? 1 : forecast->cpu_seconds;
+    double gpu = objective == OBJECTIVE_ENERGY ? 1 : forecast->gpu_seconds;
+    gpu *= greater(forecast->margin, least_margin);
+    if (objective == OBJECTIVE_TIME)
+        return gpu < cpu ? NULL : "the CPU is predicted to win";
+    return gpu * forecast->gpu_joules < cpu * forecast->cpu_joules
+               ? NULL
+               : "the CPU is predicted to use less energy";
+}
+
+static const char *judge_by_timings(struct operation *operation, const struct machine *machine)
+{
+    struct prediction prediction = prediction_of(operation);
+    prediction.gpus = operation->router->platform->open_gpus();
+    prediction.doubt = machine->calibrated ? calibrated_doubt : builtin_doubt;
+    tables_lock();
+    struct expectation expectation = timings_expect(&operation->router->timings, &prediction);
+    tables_unlock();
+    operation->bid.cpu_seconds = expectation.cpu_seconds;
+    operation->bid.gpu_seconds = expectation.gpu_seconds;
+    operation->trial = !expectation.trial ? NO_TRIAL : expectation.offload ? TRIAL_OF_GPUS : TRIAL_OF_CPU;
+    if (expectation.offload)
+        return NULL;
+    if (expectation.trial)
+        return "timing the CPU on this shape";
+    const char *reason = judge_by_model(&operation->forecast, OBJECTIVE_TIME);
+    return reason ? reason : "the CPU wins by the times seen so far";
+}
+
+const char *decision_take(struct operation *operation, const struct machine *machine)
+{
+    const struct settings *settings = operation->router->platform->settings();
+    struct forecast *forecast = &operation->forecast;
+    bool resident = operation->residence != IN_HOST_MEMORY;
+    /* A simulated GPU's times say nothing of the one that it stands for. */
+    operation->learning = !resident && !gate_waits_for_gpus(settings) &&
+                          settings->objective == OBJECTIVE_TIME && !settings->devices.simulated;
+    operation->cpu_factor = 1;
+    if (operation->kind->key)
+        operation->key = operation->kind->key(operation);
+    if (operation->learning) {
+        tables_lock();
+        operation->cpu_factor = timings_cpu_factor(&operation->router->timings, &operation->key);
+        tables_unlock();
+    }
+    *forecast = (struct forecast){0};
+    if (operation->kind->estimate)
+        operation->kind->estimate(operation, machine, forecast);
+    operation->learning &= forecast->cpu_seconds > 0;
+    operation->trial = NO_TRIAL;
+    bool set_up = !forecast->setup || forecast->setup->state == SETUP_DONE;
+    operation->bid = (struct bid){operation->cpu_factor * forecast->cpu_seconds, forecast->gpu_seconds,
+                                  set_up ? 0 : forecast->setup_seconds, .must_offload = resident};
+    if (forecast->obstacle || resident || settings->offload == OFFLOAD_ALWAYS)
+        return forecast->obstacle;
+    return operation->learning ? judge_by_timings(operation, machine)
+                               : judge_by_model(forecast, settings->objective);
+}

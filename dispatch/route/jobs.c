@@ -1,0 +1,48 @@
+/* Handing jobs to the engine, and what follows when they fail. */
+#include "devmem/process/loader_locks.h"
+#include "dispatch/report/log.h"
+#include "dispatch/route/gate.h"
+#include "perfdb/model/arithmetic.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { MOST_FAILURES_IN_A_ROW = 8 };
+
+static _Atomic int failures, failures_in_a_row;
+
+bool gate_run(const struct bid *bid, void (*job)(struct engine *, void *), void (*meanwhile)(void *),
+              void *context)
+{
+    int failures_before = failures;
+    struct pace pace = {bid->gpu_seconds, bid->must_offload, 0};
+    if (!bid->must_offload && !gate_waits_for_gpus(gate_settings()))
+        pace.patience =
+            lesser(greater(bid->cpu_seconds - bid->gpu_seconds, 1e-4) / 2, LOADER_PATIENCE_SECONDS);
+    bool ran = engine_run_paced(job, meanwhile, context, pace);
+    /* A failure is reported after its job, so it shows when the next one has run. */
+    static _Atomic int failures_at_last_job;
+    if (ran && atomic_exchange(&failures_at_last_job, failures_before) == failures_before &&
+        failures == failures_before)
+        failures_in_a_row = 0;
+    return ran;
+}
+
+void gate_device_failed(const char *routine, const char *cause)
+{
+    log_message(failures++ ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
+                "%s: the GPU failed (%s); finishing on the CPU", routine, cause);
+    if (++failures_in_a_row >= MOST_FAILURES_IN_A_ROW)
+        engine_retire("the GPU kept failing");
+}
+
+void gate_abandon(const char *routine, const char *cause)
+{
+    /* The process is ending anyway, and should do so with the status that it chose. */
+    const unsigned exit_patience_seconds = 10;
+    if (engine_exits_elsewhere())
+        sleep(exit_patience_seconds);
+    log_message(LOG_LEVEL_ERROR, "%s: an operand is in GPU memory and cannot be computed: %s", routine,
+                cause);
+    abort();
+}

@@ -1,0 +1,142 @@
+/* The one way by which a call of any kind is admitted, computed, timed and reported. */
+#pragma once
+
+#include "dispatch/report/report.h"
+#include "dispatch/route/caller_state.h"
+#include "dispatch/route/exits.h"
+#include "dispatch/route/gate.h"
+#include "dispatch/route/timings.h"
+
+enum { SETUP_NEEDED, SETUP_LOADING, SETUP_DONE };
+
+/* Kernels or a library that the first offloaded call has to load. Starts zeroed, in static storage. */
+struct setup {
+    _Atomic int state;
+    _Atomic int64_t missed_nanoseconds;
+};
+
+/* What the model says of a call on a warm, idle machine. Starts zeroed. */
+struct forecast {
+    const char *obstacle; /* why the GPUs cannot take the call; cpu_seconds should still be set */
+    double cpu_seconds, gpu_seconds, cpu_joules, gpu_joules;
+    double margin;       /* the CPU must cost this many times as much, until the GPU is timed; may be 0 */
+    struct setup *setup; /* may be NULL; route() marks it done once the GPUs have had a call */
+    double setup_seconds;
+};
+
+enum head_start { HEAD_START_NONE, HEAD_START_PART, HEAD_START_ALL };
+
+struct operation;
+
+/* Reasons are in static storage. Only run_on_cpu runs in the caller's floating-point state. A signal
+ * handler may leave any function but run_on_gpus by longjmp, so the others allocate and lock nothing, or
+ * else hold signals themselves. */
+struct operation_kind {
+    /* Sets `multiplications` and `residence`. Returns why run_on_cpu must have the call, or NULL. */
+    const char *(*screen)(struct operation *);
+    /* These two may be asked more than once. NULL for a kind that takes only operands in GPU memory. */
+    struct timing_key (*key)(const struct operation *);
+    void (*estimate)(struct operation *, const struct machine *, struct forecast *);
+    /* Submits its job by gate_run(&operation->bid, ...), and notes GPUs, bytes and failures in the outcome.
+     * NULL if the call is computed; otherwise why not, and the operands are as they were. */
+    const char *(*run_on_gpus)(struct operation *, const struct machine *);
+    void (*run_on_cpu)(struct operation *);
+    /* For the log, as in "m=4 n=5". */
+    void (*describe)(const struct operation *, char *text, size_t size);
+
+    /* The rest is optional. */
+    /* Computes on the CPU until the GPU has started, and shrinks the call to what is left. */
+    enum head_start (*head_start)(struct operation *, const struct machine *);
+    /* Opens further GPUs if the call has use for them. */
+    void (*open_gpus)(struct operation *, const struct machine *);
+    /* Begins the set-up on another thread, which then marks it done. False if it could not. */
+    bool (*set_up_in_background)(struct operation *);
+    /* Frees what estimate has kept, however the call ends. */
+    void (*release)(struct operation *);
+    bool irregular; /* a shape's times say nothing of similar shapes */
+};
+
+enum residence { IN_HOST_MEMORY, IN_MANAGED_MEMORY, IN_DEVICE_MEMORY };
+
+static inline enum residence residence_of(const struct placement *placements, int count)
+{
+    enum residence residence = IN_HOST_MEMORY;
+    for (int i = 0; i < count; i++) {
+        if (placements[i].kind == MEMORY_DEVICE)
+            return IN_DEVICE_MEMORY;
+        residence = placements[i].kind == MEMORY_MANAGED ? IN_MANAGED_MEMORY : residence;
+    }
+    return residence;
+}
+
+/* One call of the program's: the first member of a struct that holds its arguments. */
+struct operation {
+    const struct operation_kind *kind;
+    struct outcome outcome; /* the routine's name is set beforehand */
+    /* LAPACK's matrix. If it is set, calls that the real routine makes are routed in their turn. */
+    const void *lapack_matrix;
+
+    /* For the kind's functions to set. */
+    double multiplications;   /* or as many of gemm's as would take as long */
+    enum residence residence; /* of the operand that is hardest for the CPU to reach */
+    unsigned raised;          /* floating-point exceptions, as FE_ bits, that the caller is to see */
+    bool untimed;             /* this run says nothing of others: it stopped early, say */
+
+    /* For them to read. */
+    struct router *router;
+    double cpu_factor; /* observed over modelled CPU time */
+    struct forecast forecast;
+    struct bid bid; /* the forecast, corrected by observed times */
+
+    /* route()'s own. */
+    struct timing_key key;
+    struct caller_state caller;
+    enum { NO_TRIAL, TRIAL_OF_CPU, TRIAL_OF_GPUS } trial;
+    bool learning, on_gpus;
+    int retries;
+};
+
+/* Computes the call on whichever side is best, and reports it. True unless run_on_cpu had it. Keeps errno
+ * and the floating-point environment as the real routine would. */
+bool route(struct operation *operation);
+
+/* The world as route() sees it. The functions are those of the same names in gate.h and engine.h. */
+struct platform {
+    double (*clock_seconds)(void);
+    const struct settings *(*settings)(void);
+    const struct machine *(*machine)(const char **reason);
+    const struct machine *(*started_machine)(const char **reason);
+    enum engine_state (*engine_state)(void);
+    void (*start)(void);
+    unsigned (*open_gpus)(void);
+};
+
+/* All that route() remembers. A process has one; a test makes its own, zeroed but for the platform. */
+struct router {
+    const struct platform *platform;
+    struct timings timings;
+    /* What the GPU has gained, or would have, and has not been spent on a start or a set-up. */
+    _Atomic int64_t credit_nanoseconds;
+    _Atomic int64_t queued_nanoseconds;
+    _Atomic int missed_calls;
+};
+
+struct router *process_router(void);
+
+bool route_with(struct router *router, struct operation *operation);
+
+/* Brackets the real routine where head_start or run_on_gpus has it compute a part of the call. */
+void route_enter_real_routine(struct operation *operation);
+void route_leave_real_routine(struct operation *operation);
+
+/* For what a failed device left undone of a call that the CPU cannot reach: tries the GPUs again with this
+ * copy of the operation, or ends the program. */
+void route_again(struct operation *rest);
+
+/* These hold on the calling thread while route() runs, and are put back however it is left. */
+
+/* Calls that the real routine makes are part of its work, and go straight through. */
+extern _Thread_local bool inside_real_routine __attribute__((tls_model("initial-exec")));
+
+/* The lapack_matrix of the innermost LAPACK call, or NULL. */
+extern _Thread_local const void *routed_lapack_matrix __attribute__((tls_model("initial-exec")));

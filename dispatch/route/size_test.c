@@ -1,0 +1,43 @@
+/* Which calls are too small to be looked at. */
+#include "dispatch/report/log.h"
+#include "dispatch/report/report.h"
+#include "dispatch/route/exits.h"
+#include "dispatch/route/gate.h"
+
+/* Below about 128 cubed, even a slow core is done before a GPU can answer. */
+static const uint64_t smallest_candidate = 1 << 21;
+
+_Atomic uint64_t small_call_limit;
+
+static bool every_call_counts(const struct settings *settings)
+{
+    return report_wanted() || gate_watching || settings->offload == OFFLOAD_ALWAYS ||
+           log_enabled(LOG_LEVEL_DEBUG);
+}
+
+/* The limit is stored before the check, so that a watch that begins meanwhile is not overwritten. */
+void set_small_call_limit(uint64_t limit)
+{
+    if (every_call_counts(settings_get()))
+        return;
+    small_call_limit = limit;
+    if (gate_watching)
+        small_call_limit = 0;
+}
+
+const struct settings *gate_settings(void)
+{
+    static _Atomic bool applied;
+    if (!applied) {
+        sigset_t mask = signals_hold(0);
+        set_small_call_limit(smallest_candidate);
+        applied = true;
+        signals_release(&mask);
+    }
+    return settings_get();
+}
+
+bool gate_is_small(double multiplications)
+{
+    return multiplications < (double)smallest_candidate && settings_get()->offload != OFFLOAD_ALWAYS;
+}

@@ -1,0 +1,128 @@
+/* Starting the GPUs, and the model of the machine before and after. */
+#include "dispatch/report/log.h"
+#include "dispatch/route/describe.h"
+#include "dispatch/route/exits.h"
+#include "dispatch/route/gate.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+bool gate_waits_for_gpus(const struct settings *settings)
+{
+    return settings->offload == OFFLOAD_ALWAYS || settings->reproducible;
+}
+
+void gate_start(void)
+{
+    if (engine_state() != ENGINE_COLD)
+        return;
+    const struct settings *settings = gate_settings();
+    sigset_t mask = signals_hold(0);
+    struct node_share share = node_share_read(settings);
+    struct engine_options options = {.simulated = settings->devices.simulated,
+                                     .card_count = settings->devices.count,
+                                     .local_rank = share.local_rank,
+                                     .local_ranks = share.local_ranks,
+                                     .threads = share.copy_threads,
+                                     .bound = share.bound,
+                                     .patient = gate_waits_for_gpus(settings),
+                                     .open_all = gate_waits_for_gpus(settings)};
+    for (int i = 0; i < options.card_count; i++)
+        options.cards[i] = settings->devices.cards[i];
+    log_message(LOG_LEVEL_DEBUG, "starting the GPU");
+    engine_start(&options);
+    signals_release(&mask);
+}
+
+struct engine *gate_engine(void)
+{
+    gate_start();
+    return engine_await();
+}
+
+/* Threads that race here each build one, and all but the first are dropped. */
+static const struct machine *described(const struct machine *_Atomic *known, const struct engine *engine)
+{
+    const struct machine *machine = *known;
+    if (machine)
+        return machine;
+    sigset_t mask = signals_hold(0);
+    struct device_properties *gpus = engine ? calloc(MAX_GPUS, sizeof *gpus) : NULL;
+    for (int i = 0; gpus && i < engine->gpu_count; i++)
+        gpus[i] = engine->gpus[i].properties;
+    const struct machine *built =
+        gpus || !engine ? machine_describe(gate_settings(), gpus, engine ? engine->gpu_count : 0) : NULL;
+    free(gpus);
+    if (atomic_compare_exchange_strong(known, &machine, built))
+        machine = built;
+    else
+        free((void *)built);
+    signals_release(&mask);
+    return machine;
+}
+
+const char *gate_unavailable(void)
+{
+    static _Atomic bool told;
+    if (engine_failed_to_start() && !atomic_exchange(&told, true))
+        log_message(LOG_LEVEL_WARN, "%s; computing on the CPU", engine_trouble());
+    return engine_state() == ENGINE_UNAVAILABLE ? engine_trouble() : "the dynamic loader is in use";
+}
+
+const char *gate_ruled_out(void)
+{
+    if (gate_settings()->offload == OFFLOAD_NEVER)
+        return "ULMS_OFFLOAD is never";
+    return engine_state() == ENGINE_UNAVAILABLE ? gate_unavailable() : NULL;
+}
+
+static const struct machine *no_machine(const char **reason, const char *why)
+{
+    set_small_call_limit(UINT64_MAX);
+    *reason = why;
+    return NULL;
+}
+
+const struct machine *gate_started_machine(const char **reason)
+{
+    static const struct machine *_Atomic found;
+    const struct engine *engine = gate_engine();
+    const struct machine *machine = engine ? described(&found, engine) : NULL;
+    *reason = machine ? NULL : engine ? "out of host memory" : gate_unavailable();
+    return machine;
+}
+
+const struct machine *gate_machine(const char **reason)
+{
+    static const struct machine *_Atomic guessed;
+    const char *obstacle = gate_ruled_out();
+    if (obstacle)
+        return no_machine(reason, obstacle);
+    if (engine_state() == ENGINE_READY)
+        return gate_started_machine(reason);
+    const struct machine *guess = described(&guessed, NULL);
+    if (guess && guess->gpu_count == 0)
+        return no_machine(reason, "no NVIDIA driver is loaded");
+    *reason = guess ? NULL : "out of host memory";
+    /* A guess would make the route depend on when the call came. */
+    return gate_settings()->reproducible ? gate_started_machine(reason) : guess;
+}
+
+unsigned gate_open_gpus(void)
+{
+    const struct engine *engine = engine_state() == ENGINE_READY ? engine_await() : NULL;
+    return engine ? engine->open_gpus : gate_waits_for_gpus(gate_settings()) ? ~0U : 1;
+}
+
+bool gate_may_ever_offload(void)
+{
+    static _Atomic enum { UNKNOWN, NO, YES } answer;
+    if (answer == UNKNOWN) {
+        int saved_errno = errno;
+        const struct settings *settings = gate_settings();
+        bool present = settings->devices.simulated || driver_is_present();
+        answer = present && settings->offload != OFFLOAD_NEVER ? YES : NO;
+        errno = saved_errno;
+    }
+    return answer == YES;
+}

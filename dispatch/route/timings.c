@@ -1,0 +1,195 @@
+#include "dispatch/route/timings.h"
+
+#include "perfdb/model/arithmetic.h"
+
+#include <string.h>
+
+/* A first run loads kernels, starts threads and touches pages, so it takes two to know a side. */
+enum { RUNS_TO_KNOW = 2 };
+
+/* A trial lasts at least this long, for one side's threads to fall asleep and the other's to wake. */
+static const double trial_seconds = 2e-3;
+/* A CPU that is slow for less than this may only have been disturbed. */
+static const double convincing_seconds = 20e-3;
+/* Trials may lose at most this share of the time spent on a shape: while the sides are close and one is
+ * unknown, for a first look at a CPU that seems far behind, and in case the machine's load has changed. */
+static const double exploring_share = 0.1, first_look_share = 0.05, revisiting_share = 0.005;
+static const double proven_margin = 0.98, predicted_margin = 0.9;
+/* The CPU is rarely much faster than predicted, but a disturbed one has been this much slower than it is. */
+static const double cpu_doubt = 1.4, cpu_disturbance = 2.5;
+/* Caches can take several runs to fill, so a trial goes on while each run beats the others by this. */
+static const double improvement = 0.95;
+/* How much of a slow GPU's ratio is forgiven each time that it keeps a call on the CPU. */
+static const double forgiveness = 0.01;
+
+static uint64_t mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 29;
+}
+
+uint64_t timing_key_hash(const struct timing_key *key)
+{
+    uint64_t hash = mix(mix(mix(0, (uintptr_t)key->library), (uintptr_t)key->routine), key->options);
+    for (int i = 0; i < 4; i++)
+        hash = mix(hash, (uint64_t)key->sizes[i]);
+    return hash;
+}
+
+/* A newer shape replaces an older one. */
+static struct shape_record *record_of(struct timings *timings, const struct timing_key *key)
+{
+    struct shape_record *record = &timings->shapes[timing_key_hash(key) % REMEMBERED_SHAPES];
+    if (memcmp(&record->key, key, sizeof *key) != 0)
+        *record = (struct shape_record){.key = *key};
+    return record;
+}
+
+static struct ratios *ratios_of(struct timings *timings, const struct timing_key *key)
+{
+    uint64_t bits = 0;
+    bool slender = false;
+    for (int i = 0; i < 4; i++) {
+        bits += key->sizes[i] ? 64 - __builtin_clzll((uint64_t)key->sizes[i]) : 0;
+        slender |= key->sizes[i] && key->sizes[i] < 100;
+    }
+    uint64_t hash = mix(mix(0, (uintptr_t)key->library), (uintptr_t)key->routine);
+    return &timings->ratios[mix(hash, bits / 5 * 2 + slender) % REMEMBERED_RATIOS];
+}
+
+static double or_one(double ratio)
+{
+    return ratio > 0 ? ratio : 1;
+}
+
+double timings_cpu_factor(struct timings *timings, const struct timing_key *key)
+{
+    const struct shape_record *record = record_of(timings, key);
+    return record->cpu.runs >= RUNS_TO_KNOW && record->modelled_cpu > 0
+               ? record->cpu.seconds / record->modelled_cpu
+               : or_one(ratios_of(timings, key)->cpu);
+}
+
+/* Noise only ever adds time, so a faster run is believed sooner than a slower one. A slow CPU is believed
+ * least, because that mistake would make the program slower than it is without ULMS. */
+static double blend(double known, double observed, struct run_time run)
+{
+    if (observed < known)
+        return (known + observed) / 2;
+    double weight = run.offloaded ? 0.25 : lesser(run.seconds / convincing_seconds, 0.25);
+    return known + weight * (lesser(observed, 3 * known) - known);
+}
+
+static void add_to_side(struct shape_record *record, struct ratios *ratios,
+                        const struct prediction *prediction, struct run_time run)
+{
+    struct side_record *side = run.offloaded ? &record->gpu : &record->cpu;
+    double *ratio = run.offloaded ? &ratios->gpu : &ratios->cpu;
+    double modelled = run.offloaded ? prediction->gpu_seconds : prediction->cpu_seconds;
+    bool convincing = !run.offloaded && run.seconds >= convincing_seconds;
+    if (side->runs == 0)
+        side->seconds = run.offloaded || convincing ? run.seconds : modelled * or_one(*ratio);
+    side->seconds = side->runs < RUNS_TO_KNOW && run.seconds < side->seconds
+                        ? run.seconds
+                        : blend(side->seconds, run.seconds, run);
+    side->runs += side->runs <= RUNS_TO_KNOW;
+    double observed = run.seconds / modelled;
+    if (!prediction->irregular)
+        *ratio = *ratio == 0 && convincing ? observed : blend(or_one(*ratio), observed, run);
+}
+
+static void add_to_streak(struct shape_record *record, struct run_time run)
+{
+    struct streak *streak = &record->streak;
+    if (streak->offloaded != run.offloaded || streak->runs == 0) {
+        *streak = (struct streak){.offloaded = run.offloaded, .trial = run.trial};
+        record->cpu_trials += !run.offloaded;
+    }
+    if (!run.offloaded && !run.trial)
+        record->cpu_trials = 0;
+    streak->improving = streak->runs > 0 && run.seconds < improvement * streak->quickest;
+    streak->quickest = streak->runs > 0 ? lesser(streak->quickest, run.seconds) : run.seconds;
+    streak->latest = run.seconds;
+    streak->seconds += run.seconds;
+    streak->runs += streak->runs < RUNS_TO_KNOW;
+}
+
+void timings_add(struct timings *timings, const struct prediction *prediction, struct run_time run)
+{
+    struct shape_record *record = record_of(timings, prediction->key);
+    struct ratios *ratios = ratios_of(timings, prediction->key);
+    record->modelled_cpu = prediction->cpu_seconds;
+    if (run.fallback_seconds > 0)
+        add_to_side(record, ratios, prediction, (struct run_time){.seconds = run.fallback_seconds});
+    add_to_side(record, ratios, prediction, run);
+    add_to_streak(record, run);
+}
+
+static double expected(struct side_record side, double predicted)
+{
+    return side.runs >= RUNS_TO_KNOW || (side.runs && side.seconds < predicted) ? side.seconds : predicted;
+}
+
+static bool trial_goes_on(const struct streak *streak, double best, double second, double doubt)
+{
+    /* A run that is long and far behind needs no second. */
+    bool settled = streak->runs >= RUNS_TO_KNOW || second > doubt * best;
+    bool winning = streak->latest < predicted_margin * best;
+    return streak->trial && (streak->seconds < trial_seconds || !settled || streak->improving || winning);
+}
+
+/* A CPU that was left narrowly, or against the model, is soon tried again, then ever more rarely. */
+static double cpu_trial_share(const struct shape_record *record, double cpu, double gpu)
+{
+    if (record->cpu.runs < RUNS_TO_KNOW && cpu < cpu_doubt * gpu)
+        return exploring_share;
+    if (record->cpu.runs == 0)
+        return first_look_share;
+    bool doubtful = cpu < cpu_disturbance * gpu || record->modelled_cpu < gpu;
+    double soon = doubtful ? exploring_share / (double)(1 + record->cpu_trials) : 0;
+    return greater(soon, revisiting_share);
+}
+
+static double gpu_trial_share(const struct shape_record *record, double cpu, double gpu, double doubt)
+{
+    if (record->gpu.runs < RUNS_TO_KNOW && gpu < doubt * cpu)
+        return exploring_share;
+    return record->gpu.runs > 0 ? revisiting_share : 0;
+}
+
+static bool wants_trial(const struct shape_record *record, const struct prediction *prediction, bool offload,
+                        double cpu, double gpu)
+{
+    const struct streak *streak = &record->streak;
+    double best = offload ? gpu : cpu, second = offload ? cpu : gpu;
+    if (streak->offloaded != offload)
+        return trial_goes_on(streak, best, second, prediction->doubt);
+    if ((offload ? record->gpu : record->cpu).runs < RUNS_TO_KNOW)
+        return false;
+    /* Nothing but a shape's first runs, which are often disturbed, speaks against the model. */
+    if (offload && record->cpu.runs && record->cpu.runs <= RUNS_TO_KNOW && prediction->cpu_seconds < gpu)
+        return true;
+    /* Changing sides costs something even when they are level. */
+    double loss = greater(trial_seconds, RUNS_TO_KNOW * second) * greater(1 - best / second, 0.3);
+    return loss < streak->seconds * (offload ? cpu_trial_share(record, cpu, gpu)
+                                             : gpu_trial_share(record, cpu, gpu, prediction->doubt));
+}
+
+struct expectation timings_expect(struct timings *timings, const struct prediction *prediction)
+{
+    struct shape_record *record = record_of(timings, prediction->key);
+    struct ratios *ratios = ratios_of(timings, prediction->key);
+    if (record->gpus != prediction->gpus)
+        record->gpu = (struct side_record){0};
+    record->gpus = prediction->gpus;
+
+    double cpu = expected(record->cpu, prediction->cpu_seconds * or_one(ratios->cpu));
+    double gpu = expected(record->gpu, prediction->gpu_seconds * or_one(ratios->gpu));
+    bool gpu_known = record->gpu.runs >= RUNS_TO_KNOW, proven = gpu_known && record->cpu.runs >= RUNS_TO_KNOW;
+    double cautious_gpu = gpu_known ? gpu : gpu * greater(1, prediction->margin * predicted_margin);
+    bool favoured = cautious_gpu < cpu * (proven ? proven_margin : predicted_margin);
+    bool trial = wants_trial(record, prediction, favoured, cpu, cautious_gpu);
+    if (!favoured && ratios->gpu > 1 && prediction->gpu_seconds < cpu)
+        ratios->gpu -= forgiveness * (ratios->gpu - 1);
+    return (struct expectation){cpu, gpu, favoured != trial, trial};
+}

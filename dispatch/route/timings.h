@@ -1,0 +1,77 @@
+/* The times that calls have really taken on either side, and which side they favour. The caller locks. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Calls with equal keys take equal times. */
+struct timing_key {
+    const void *library; /* equal for calls that reach the same one */
+    const char *routine; /* compared by address */
+    int64_t sizes[4];    /* 0 where there are fewer */
+    uint64_t options;
+};
+
+uint64_t timing_key_hash(const struct timing_key *key);
+
+/* What the model says of a call, and how far to trust that. */
+struct prediction {
+    const struct timing_key *key;
+    double cpu_seconds, gpu_seconds;
+    unsigned gpus;  /* that are open */
+    double margin;  /* as in struct forecast */
+    double doubt;   /* the factor by which it may well be off */
+    bool irregular; /* as in struct operation_kind */
+};
+
+struct expectation {
+    double cpu_seconds, gpu_seconds;
+    bool offload;
+    bool trial; /* the side that is expected to lose is taken, to find out */
+};
+
+struct run_time {
+    bool offloaded, trial;
+    double seconds;
+    double fallback_seconds; /* the CPU's part of that, if the GPU refused the call */
+};
+
+struct side_record {
+    int runs; /* counted only as far as it matters */
+    double seconds;
+};
+
+/* The latest runs that all took one side. */
+struct streak {
+    bool offloaded, trial, improving;
+    int runs;
+    double seconds, quickest, latest;
+};
+
+struct shape_record {
+    struct timing_key key;
+    unsigned gpus;
+    double modelled_cpu;
+    struct side_record cpu, gpu;
+    struct streak streak;
+    long cpu_trials; /* since the CPU was last favoured */
+};
+
+/* Observed over modelled time for calls of one library, routine, size and slenderness; 0 if unknown. */
+struct ratios {
+    double cpu, gpu;
+};
+
+enum { REMEMBERED_SHAPES = 512, REMEMBERED_RATIOS = 1024 };
+
+struct timings {
+    struct shape_record shapes[REMEMBERED_SHAPES];
+    struct ratios ratios[REMEMBERED_RATIOS];
+};
+
+/* The CPU's observed over its modelled time, for this call or else for similar ones. */
+double timings_cpu_factor(struct timings *timings, const struct timing_key *key);
+
+struct expectation timings_expect(struct timings *timings, const struct prediction *prediction);
+
+void timings_add(struct timings *timings, const struct prediction *prediction, struct run_time run);

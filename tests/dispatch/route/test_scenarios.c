@@ -1,0 +1,299 @@
+/* Whole programs in virtual time, from a cold start, for every kind of operation. None may take more than 3%
+ * and one start longer than on the CPU alone, and a long one comes within 10% of the better side. */
+#include "perfdb/builtin/builtin.h"
+#include "tests/dispatch/route/world.h"
+#include "tests/support/check.h"
+
+#include <string.h>
+
+/* Sizes at which a data-centre card wins: by some milliseconds, by a tenth of a second, by several starts. */
+enum { MEDIUM, LARGE, VAST, SIZE_COUNT };
+static const int64_t sizes[WORK_KIND_COUNT][SIZE_COUNT] = {[PRODUCT] = {1500, 4000, 16000},
+                                                           [FACTORIZATION] = {2000, 5000, 20000},
+                                                           [SPARSE_PRODUCT] = {512, 2048, 200000}};
+
+/* True times over modelled ones. */
+struct conditions {
+    double cpu, gpu;
+    double noise; /* each call takes up to this much longer */
+};
+
+static struct {
+    struct workload work;
+    struct forecast model;
+    double on_cpu, on_better_side;
+    uint64_t random;
+} program;
+
+static struct device_properties consumer_card(void)
+{
+    struct device_properties card = typical_gpu(0);
+    strcpy(card.name, "FP64 at 1/64");
+    card.major = 8;
+    card.minor = 6;
+    card.multiprocessors = 46;
+    card.single_to_double_ratio = 64;
+    card.memory_bandwidth = 448e9;
+    card.link_bandwidth = 8e9;
+    return card;
+}
+
+static void begin(struct device_properties card, enum work_kind kind, int64_t size)
+{
+    world_begin(card);
+    program.work = (struct workload){kind, size, &program};
+    program.model = world_model(&program.work);
+    program.on_cpu = program.on_better_side = 0;
+    program.random = 1;
+}
+
+static double noise(double most)
+{
+    program.random = program.random * 6364136223846793005U + 1442695040888963407U;
+    return 1 + most * (double)(program.random >> 40) / (1 << 24);
+}
+
+static void play(int calls, struct conditions conditions)
+{
+    for (int i = 0; i < calls; i++) {
+        double cpu = program.model.cpu_seconds * conditions.cpu * noise(conditions.noise);
+        double gpu = program.model.gpu_seconds * conditions.gpu * noise(conditions.noise);
+        world_call(&program.work, cpu, gpu);
+        program.on_cpu += cpu;
+        program.on_better_side += fmin(cpu, gpu);
+    }
+}
+
+static void check_at_most(double bound, const char *what)
+{
+    if (world.now > bound)
+        fail_msg("kind %d, size %ld: %g s with %d offloads is more than %g s, %s", program.work.kind,
+                 (long)program.work.size, world.now, world.offloads, bound, what);
+}
+
+static void check_never_slower(void)
+{
+    double start = world.actual->host.cold_start + program.model.setup_seconds;
+    check_at_most(1.03 * program.on_cpu + start, "3% and a start above the CPU");
+}
+
+/* Plays on until the start no longer counts. A side's first runs cannot be foreseen, and take a while to make
+ * up for. */
+static void play_long(struct conditions conditions)
+{
+    for (int calls = 0; calls < 2000 || program.on_better_side < 60; calls++) {
+        play(1, conditions);
+        if (calls >= 100)
+            check_never_slower();
+    }
+    check_at_most(1.1 * program.on_better_side, "10% above the better side");
+}
+
+/* The factor on the GPU's modelled time that makes it take `ratio` times the CPU's. */
+static double gpu_at(double ratio)
+{
+    return ratio * program.model.cpu_seconds / program.model.gpu_seconds;
+}
+
+TEST(a_good_card_is_used)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++)
+        for (int size = 0; size < SIZE_COUNT; size++) {
+            begin(typical_gpu(0), kind, sizes[kind][size]);
+            play_long((struct conditions){1, 1, 0.1});
+            assert_true(world.now < 0.6 * program.on_cpu && world.starts == 1 && world.setups == 1);
+        }
+}
+
+TEST(one_call_only)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++)
+        for (int64_t size = 200; size <= sizes[kind][VAST]; size += size / 8) {
+            for (int weak = 0; weak < 2; weak++) {
+                begin(weak ? consumer_card() : typical_gpu(0), kind, size);
+                play(1, (struct conditions){1, 1, 0});
+                check_never_slower();
+                assert_true(!world.starts || program.on_cpu > world.actual->host.cold_start);
+            }
+        }
+}
+
+TEST(a_huge_call_is_judged_again_on_the_real_card)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++)
+        for (int weak = 0; weak < 2; weak++) {
+            begin(weak ? consumer_card() : typical_gpu(0), kind, sizes[kind][VAST]);
+            play(1, (struct conditions){1, 1, 0});
+            assert_int_equal(world.starts, 1);
+            check_never_slower();
+            if (kind != PRODUCT) /* there even a weak card can take a share */
+                assert_int_equal(world.offloads, !weak);
+            assert_true(weak || world.now < 0.6 * program.on_cpu);
+        }
+}
+
+static void play_long_for_all(struct device_properties card, struct conditions conditions)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++)
+        for (int size = MEDIUM; size <= LARGE; size++) {
+            begin(card, kind, sizes[kind][size]);
+            play_long(conditions);
+        }
+}
+
+TEST(a_card_with_slow_double_precision)
+{
+    play_long_for_all(consumer_card(), (struct conditions){1, 1, 0.1});
+}
+
+TEST(a_cpu_far_quicker_than_modelled)
+{
+    play_long_for_all(typical_gpu(0), (struct conditions){0.05, 1, 0.1});
+}
+
+TEST(a_cpu_far_slower_than_modelled)
+{
+    play_long_for_all(consumer_card(), (struct conditions){20, 1, 0.1});
+}
+
+TEST(a_quick_cpu_is_found_although_the_gpu_was_warm_first)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++) {
+        begin(typical_gpu(0), kind, sizes[kind][LARGE]);
+        world_warm_up();
+        struct conditions conditions = {0.5 / gpu_at(1), 1, 0.1};
+        play(40000, conditions);
+        play_long(conditions);
+    }
+}
+
+TEST(a_card_that_another_process_keeps_busy)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++)
+        for (int size = MEDIUM; size <= LARGE; size++) {
+            begin(typical_gpu(0), kind, sizes[kind][size]);
+            play_long((struct conditions){1, gpu_at(3), 0.1});
+        }
+}
+
+TEST(a_card_that_is_busy_for_a_while)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++) {
+        begin(typical_gpu(0), kind, sizes[kind][LARGE]);
+        play(500, (struct conditions){1, 1, 0.1});
+        play(500, (struct conditions){1, gpu_at(3), 0.1});
+        check_never_slower();
+        play(60000, (struct conditions){1, 1, 0.1});
+        check_at_most(1.1 * program.on_better_side, "10% above the better side");
+    }
+}
+
+TEST(a_briefly_disturbed_cpu)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++)
+        for (int before = 0; before <= 50; before += 50) {
+            begin(consumer_card(), kind, sizes[kind][MEDIUM]);
+            world_warm_up();
+            play(before, (struct conditions){1, gpu_at(2), 0.1});
+            play(5, (struct conditions){10, gpu_at(2), 0.1});
+            play(5000, (struct conditions){1, gpu_at(2), 0.1});
+            play_long((struct conditions){1, gpu_at(2), 0.1});
+        }
+}
+
+static int64_t break_even_size(enum work_kind kind)
+{
+    int64_t size = kind == SPARSE_PRODUCT ? 8 : 130;
+    for (begin(typical_gpu(0), kind, size); gpu_at(1) < 1; size += 1 + size / 50)
+        begin(typical_gpu(0), kind, size);
+    return size;
+}
+
+TEST(thousands_of_borderline_calls)
+{
+    static const double ratios[] = {0.7, 0.95, 1, 1.05, 1.4};
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++)
+        for (size_t i = 0; i < sizeof ratios / sizeof *ratios; i++) {
+            begin(typical_gpu(0), kind, break_even_size(kind));
+            world_warm_up();
+            play(5000, (struct conditions){1, gpu_at(ratios[i]), 0.1});
+            check_at_most(1.03 * program.on_cpu, "3% above the CPU");
+            check_at_most(1.1 * program.on_better_side, "10% above the better side");
+        }
+}
+
+TEST(matrices_that_are_always_refused_are_soon_left_alone)
+{
+    begin(typical_gpu(0), FACTORIZATION, sizes[FACTORIZATION][LARGE]);
+    world_warm_up();
+    world.refusal = "badly scaled";
+    assert_string_equal(world_call(&program.work, program.model.cpu_seconds, 0.01).reason, "badly scaled");
+    play(100, (struct conditions){1, 1, 0.1});
+    assert_in_range(world.refusals, 2, 3);
+    play(2000, (struct conditions){1, 1, 0.1});
+    assert_in_range(world.refusals, 4, 50);
+    check_at_most(1.01 * program.on_cpu, "1% above the CPU");
+    world.refusal = NULL;
+    play(1000, (struct conditions){1, 1, 0.1});
+    assert_true(world.offloads > 800);
+}
+
+static int callers;
+
+static void call_from_another_thread(void)
+{
+    if (++callers < 16)
+        play(1, (struct conditions){1, 1, 0});
+}
+
+TEST(callers_queue_only_while_they_still_gain)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++) {
+        begin(typical_gpu(0), kind, sizes[kind][MEDIUM]);
+        world_warm_up();
+        callers = 0;
+        world.while_on_gpu = call_from_another_thread;
+        play(1, (struct conditions){1, 1, 0});
+        assert_in_range(world.offloads, 2, (int)gpu_at(1) + 1);
+    }
+}
+
+TEST(every_kind_follows_the_objective)
+{
+    for (enum work_kind kind = FACTORIZATION; kind < WORK_KIND_COUNT; kind++) {
+        int disagreements = 0;
+        for (int64_t size = 40; size < 4000; size += size / 10) {
+            begin(typical_gpu(0), kind, size);
+            world_warm_up();
+            play(1, (struct conditions){1, 1, 0});
+            int for_time = world.offloads;
+            world.settings.objective = OBJECTIVE_ENERGY;
+            play(1, (struct conditions){1, 1, 0});
+            int for_energy = world.offloads - for_time;
+            assert_true(!for_energy || program.model.gpu_joules < program.model.cpu_joules);
+            disagreements += for_energy != for_time;
+        }
+        assert_true(disagreements > 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_good_card_is_used),
+        cmocka_unit_test(one_call_only),
+        cmocka_unit_test(a_huge_call_is_judged_again_on_the_real_card),
+        cmocka_unit_test(a_card_with_slow_double_precision),
+        cmocka_unit_test(a_cpu_far_quicker_than_modelled),
+        cmocka_unit_test(a_cpu_far_slower_than_modelled),
+        cmocka_unit_test(a_quick_cpu_is_found_although_the_gpu_was_warm_first),
+        cmocka_unit_test(a_card_that_another_process_keeps_busy),
+        cmocka_unit_test(a_card_that_is_busy_for_a_while),
+        cmocka_unit_test(a_briefly_disturbed_cpu),
+        cmocka_unit_test(thousands_of_borderline_calls),
+        cmocka_unit_test(matrices_that_are_always_refused_are_soon_left_alone),
+        cmocka_unit_test(callers_queue_only_while_they_still_gain),
+        cmocka_unit_test(every_kind_follows_the_objective),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
