@@ -31,6 +31,14 @@ ulms_sample = executable('ulms-sample', 'sample.c', dependencies: [system_blas, 
 configure_file(input: 'packaging/ulms.pc.in', output: 'ulms.pc', install_dir: get_option('libdir') / 'pkgconfig',
                configuration: {'PREFIX_FROM_HERE': prefix_from_pc.stdout().strip(),
                                'INCLUDEDIR': get_option('includedir'), 'VERSION': meson.project_version()})
+module_paths = {'PREFIX': prefix, 'VERSION': meson.project_version()}
+foreach folder : ['bindir', 'libdir', 'mandir']
+  module_paths += {folder.to_upper(): get_option(folder)}
+endforeach
+configure_file(input: 'packaging/modulefile.in', output: 'modulefile', configuration: module_paths,
+               install_dir: get_option('datadir') / 'ulms')
+install_data('packaging/ulms.bash', 'packaging/ulms.bash', rename: ['ulms', 'ulms-calibrate'],
+             install_dir: get_option('datadir') / 'bash-completion/completions')
 install_man('man/ulms.1', 'man/ulms-calibrate.1')
 
 # Everything but the tests; the simulated device comes along for machines without a GPU.

@@ -5,7 +5,7 @@ venv=$PWD/build-venv
 
 build_packages=(gcc libc6-dev meson ninja-build pkg-config libopenblas-dev)
 test_packages=(libcmocka-dev libblas3 libblas-test liblapack3 liblapack-test libblas64-3 libopenblas64-dev
-               gfortran binutils git)
+               gfortran binutils git environment-modules)
 test_wheels=(numpy scipy scikit-learn threadpoolctl)
 
 as_root() {

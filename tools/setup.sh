@@ -9,12 +9,20 @@ if (($#)); then
     [[ $1 == --help || $1 == -h ]] && exit 0 || exit 2
 fi
 
-need_build_folder
-ninja -C build product
+need_build_tools
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+echo "Building in build/; the first time takes a minute or two."
+if ! { need_build_folder && ninja -C build product; } >"$log"; then
+    cat "$log"
+    exit 1
+fi
+grep WARNING: "$log" || true
 
 printf '\n== This machine\n'
 checks=$(build/tools/ulms doctor) || true
-echo "$checks"
+# Having no GPU is no fault of the set-up. Other problems keep their grade.
+sed -E '/^$|^[0-9]+ problems?$/d; s/^PROBLEM( +driver +no NVIDIA driver)/note   \1/' <<<"$checks"
 
 if grep -E '^ok +GPU' <<<"$checks" | grep -qv simulated; then
     size=(8192 3) label="on the GPU" options=()
@@ -28,4 +36,4 @@ printf '\n== Without ULMS\n'
 build/tools/ulms-sample "${size[@]}"
 printf '\n== With ULMS, %s\n' "$label"
 build/tools/ulms run --report "${options[@]}" -- build/tools/ulms-sample "${size[@]}" 2>&1
-printf '\nNext: build/tools/ulms run --report -- YOUR-PROGRAM\n'
+printf '\nULMS is built and works. Next: build/tools/ulms run --report -- YOUR-PROGRAM\n'

@@ -242,6 +242,8 @@ class Doctor(InFolder):
         self.assertEqual(profile(), str(own))
         own.unlink()
         self.assertEqual(profile(), str(shared))
+        shown = self.ulms("calibrate", "--show", devices="sim:1", site=self.folder / "site", env=home)
+        self.assertIn(str(shared), shown.stdout)
 
     def test_a_chosen_library_that_is_no_blas(self):
         run = self.ulms("doctor", devices="sim:1", cpu_blas="libm.so.6")

@@ -1,6 +1,7 @@
 """Installed trees, moved away from the checkout. The simulated device is copied in to stand for a GPU."""
 
 import os
+import re
 import shutil
 import subprocess
 import unittest
@@ -35,6 +36,7 @@ class Installed(InFolder):
         self.assertIn("ulms-calibrate", self.ulms("calibrate", "--version", command=ulms, check=True).stdout)
         for name in (
             "include/ulms.h",
+            "share/bash-completion/completions/ulms",
             "include/ulms_managed.h",
             "share/man/man1/ulms.1*",
             "lib*/**/libulms.so.0",
@@ -60,6 +62,19 @@ class MesonInstall(Installed):
         self.assertEqual(table_calls(run.stderr, "dgemm"), (0, 2))
         self.assertIn("only in a build tree", run.stderr)
         self.assertNotIn("were simulated", run.stderr)
+
+    def test_the_module_file(self):
+        if not shutil.which("modulecmd"):
+            self.skipTest("needs the package environment-modules")
+        prefix, libdir = self.install("prefix")
+        example = (prefix / "share/ulms/modulefile").read_text()
+        module = self.write("modules/ulms/1", re.sub("set prefix .*", f"set prefix {prefix}", example))
+        self.write("prefix/etc/ulms/config", "devices = sim:1\noffload = always")
+        script = 'eval "$(modulecmd bash load ulms)"; ulms run --report "$0" 50; LD_PRELOAD=libulms.so "$0" 5'
+        env = {"MODULEPATH": module.parents[1]}
+        run = self.ulms("-c", script, libdir / "ulms/ulms-sample", command="bash", env=env, check=True)
+        self.assertEqual(table_calls(run.stderr, "dgemm"), (2, 0))
+        self.assertEqual(run.stdout.count(f"BLAS: {libdir}/libulms.so"), 2)
 
     def test_as_the_only_blas(self):
         _, libdir = self.install("prefix")

@@ -18,12 +18,13 @@ static bool cannot_write(const char *path, int error)
     return false;
 }
 
-bool destination_find(const char *output, struct destination *destination)
+bool destination_find(const char *output, bool reading, struct destination *destination)
 {
     const struct settings *settings = settings_get();
     struct cpu_properties cpu = cpu_properties_read();
     profile_hardware(&cpu, settings->devices.simulated > 0, destination->hardware);
-    bool has_home = profile_user_path(destination->hardware, destination->default_path);
+    bool has_home = (reading ? profile_default_path : profile_user_path)(destination->hardware,
+                                                                         destination->default_path);
     destination->path = output ? output : settings->profile ? settings->profile : destination->default_path;
     if (has_home || output || settings->profile)
         return true;

@@ -9,8 +9,9 @@ struct destination {
     const char *path; /* of the profile */
 };
 
-/* `output` is NULL for the profile that programs would read. */
-bool destination_find(const char *output, struct destination *destination);
+/* `output` is NULL for the profile that programs would read. That may be the site's, but only for `reading`.
+ */
+bool destination_find(const char *output, bool reading, struct destination *destination);
 
 /* Before minutes are spent: makes the folder, and checks that the profile and the CSV file, if any, can be
  * written without destroying something else. */

@@ -111,7 +111,7 @@ int main(int argc, char **argv)
 {
     static struct destination destination;
     struct options options = options_parse(argc, argv);
-    if (!destination_find(options.output, &destination))
+    if (!destination_find(options.output, options.show, &destination))
         return EXIT_FAILURE;
     if (options.show)
         return show(&destination);
