@@ -1,3 +1,4 @@
 interpose_sources += files('binding.c', 'loader.c', 'objects.c', 'probe.c', 'provider.c', 'search.c')
 
 subdir('control')
+subdir('timed')

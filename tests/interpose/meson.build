@@ -1,3 +1,4 @@
 subdir('blas')
 subdir('cuda')
 subdir('control')
+subdir('timed')

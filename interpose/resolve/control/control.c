@@ -4,6 +4,7 @@
 
 #include "dispatch/report/report.h"
 #include "dispatch/route/gate.h"
+#include "interpose/resolve/timed/timed.h"
 
 /* The shortcuts past the dispatcher were chosen under other conditions. */
 static void see_every_call(void)
@@ -15,6 +16,7 @@ static void see_every_call(void)
 void ulms_reset(void)
 {
     report_restart();
+    timing_forwarded_routines = true;
     see_every_call();
 }
 

@@ -76,6 +76,26 @@ class Control(unittest.TestCase):
             multiply()
             self.assertEqual((ulms.ulms_get(b"ULMS_OFFLOAD"), routes()), (shown, counts))
 
+    @in_own_process(offload="always", skip="dgesv, ?GEMM")
+    def test_skipped_routines_stay_on_the_cpu(self):
+        ulms.ulms_reset()
+        multiply()
+        self.assertIn("ULMS_SKIP", *report()["routines"]["dgemm"]["reasons"])
+        ulms.ulms_set(b"skip", b"sgemm")
+        multiply()
+        self.assertEqual(routes(), (1, 1))
+
+    @in_own_process()
+    def test_a_reset_has_forwarded_routines_timed(self):
+        def reduce():
+            n, x = ctypes.byref(ctypes.c_int(1)), ctypes.byref(ctypes.c_double(1))
+            ulms.dgehrd_(n, n, n, x, n, x, x, n, ctypes.byref(ctypes.c_int()))
+
+        reduce()
+        ulms.ulms_reset()
+        reduce()
+        self.assertEqual(report()["forwarded"]["dgehrd"]["calls"], 1)
+
     @in_own_process()
     def test_what_is_refused_changes_nothing(self):
         self.assertEqual(ulms.ulms_set(b"skip", b"dgesv"), 0)
