@@ -22,8 +22,8 @@ bool gate_is_small(double multiplications);
 
 /* start.c */
 
-/* Whether there is a driver or a simulated device, and ULMS_OFFLOAD is not never. The answer never changes,
- * in a forked child either, and asking starts nothing. */
+/* Whether there is a driver or a simulated device, and ULMS_OFFLOAD is not never. Only a change of that
+ * setting changes the answer, and asking starts nothing. */
 bool gate_may_ever_offload(void);
 
 /* Why no call of this process can use a GPU any more, or NULL. */

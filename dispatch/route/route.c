@@ -99,21 +99,29 @@ static bool wants_head_start(const struct operation *operation, const struct mac
                                                : start_pays(machine, bid->cpu_seconds - bid->gpu_seconds));
 }
 
-static const char *try_gpus(struct passage *passage);
+/* NULL if the call, or what is left of it, is better off on the GPUs as far as they are known. */
+static const char *judge(struct operation *operation, const struct machine **machine)
+{
+    const struct platform *platform = platform_of(operation);
+    const char *reason = NULL;
+    *machine = operation->residence == IN_HOST_MEMORY ? platform->machine(&reason)
+                                                      : platform->started_machine(&reason);
+    return *machine ? decision_take(operation, *machine) : reason;
+}
 
-static const char *try_cold_gpus(struct passage *passage, const struct machine *machine, bool *settled)
+static bool finds_gpus_cold(const struct operation *operation)
+{
+    return may_stay_on_cpu(operation) && platform_of(operation)->engine_state() != ENGINE_READY;
+}
+
+static const char *give_head_start(struct passage *passage, const struct machine **machine)
 {
     struct operation *operation = passage->operation;
     double start = now(operation);
-    enum head_start done = !passage->begun_on_cpu && wants_head_start(operation, machine)
-                               ? operation->kind->head_start(operation, machine)
-                               : HEAD_START_NONE;
-    *settled = done != HEAD_START_NONE;
-    if (done == HEAD_START_NONE)
-        return admit_start(operation, machine);
-    passage->begun_on_cpu = true;
-    if (done == HEAD_START_PART)
-        return try_gpus(passage);
+    enum head_start done = operation->kind->head_start(operation, *machine);
+    passage->begun_on_cpu = done != HEAD_START_NONE;
+    if (done != HEAD_START_ALL)
+        return judge(operation, machine);
     decision_learn(operation, (struct run_time){.seconds = now(operation) - start});
     passage->computed = true;
     return "the CPU finished before the GPU could start";
@@ -123,21 +131,18 @@ static const char *try_cold_gpus(struct passage *passage, const struct machine *
 static const char *try_gpus(struct passage *passage)
 {
     struct operation *operation = passage->operation;
-    const struct platform *platform = platform_of(operation);
-    const char *reason = NULL;
-    const struct machine *machine = operation->residence == IN_HOST_MEMORY
-                                        ? platform->machine(&reason)
-                                        : platform->started_machine(&reason);
-    if (!machine)
-        return reason;
-    reason = decision_take(operation, machine);
-    if (!passage->begun_on_cpu)
-        operation->outcome.predicted_cpu_seconds = operation->bid.cpu_seconds;
-    bool settled = false;
-    if (!reason && may_stay_on_cpu(operation) && platform->engine_state() != ENGINE_READY)
-        reason = try_cold_gpus(passage, machine, &settled);
-    if (reason || settled || (reason = meet_gpus(operation, &machine)) ||
-        (may_stay_on_cpu(operation) && (reason = admit_to_gpus(operation))))
+    const struct machine *machine = NULL;
+    const char *reason = judge(operation, &machine);
+    operation->outcome.predicted_cpu_seconds = operation->bid.cpu_seconds;
+    if (!reason && finds_gpus_cold(operation) && wants_head_start(operation, machine))
+        reason = give_head_start(passage, &machine);
+    if (!reason && finds_gpus_cold(operation))
+        reason = admit_start(operation, machine);
+    if (!reason)
+        reason = meet_gpus(operation, &machine);
+    if (!reason && may_stay_on_cpu(operation))
+        reason = admit_to_gpus(operation);
+    if (reason)
         return reason;
     passage->offloaded = true;
     passage->offloaded_at = now(operation);
@@ -196,10 +201,11 @@ static void compute(struct passage *passage)
     }
 }
 
-static void report(struct operation *operation, double seconds)
+static void report(struct operation *operation, double seconds, double nested_seconds)
 {
     struct outcome *outcome = &operation->outcome;
-    outcome->seconds = seconds;
+    outcome->seconds = seconds - nested_seconds;
+    outcome->nested_seconds = nested_seconds;
     outcome->predicted_seconds =
         outcome->route == ROUTE_CPU ? outcome->predicted_cpu_seconds : operation->bid.gpu_seconds;
     if (!log_enabled(LOG_LEVEL_INFO)) {
@@ -234,7 +240,7 @@ static void compute_and_report(void *context)
     double start = reported ? now(operation) : 0, nested_before = reported_seconds;
     compute(passage);
     if (reported)
-        report(operation, now(operation) - start - (reported_seconds - nested_before));
+        report(operation, now(operation) - start, reported_seconds - nested_before);
     finish(passage);
 }
 

@@ -116,13 +116,11 @@ unsigned gate_open_gpus(void)
 
 bool gate_may_ever_offload(void)
 {
-    static _Atomic enum { UNKNOWN, NO, YES } answer;
-    if (answer == UNKNOWN) {
-        int saved_errno = errno;
-        const struct settings *settings = gate_settings();
-        bool present = settings->devices.simulated || driver_is_present();
-        answer = present && settings->offload != OFFLOAD_NEVER ? YES : NO;
-        errno = saved_errno;
-    }
-    return answer == YES;
+    static _Atomic enum { UNKNOWN, ABSENT, PRESENT } device;
+    int saved_errno = errno;
+    const struct settings *settings = gate_settings();
+    if (device == UNKNOWN)
+        device = settings->devices.simulated || driver_is_present() ? PRESENT : ABSENT;
+    errno = saved_errno;
+    return device == PRESENT && settings->offload != OFFLOAD_NEVER;
 }

@@ -11,6 +11,7 @@ core_tests = {
   'operands': ['0'],
   'placement': ['0'],
   'lifecycle': ['0'],
+  'exits': ['0'],
   'hybrid': [],
   'faults': [],
   'soak': [],

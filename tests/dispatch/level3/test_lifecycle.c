@@ -69,7 +69,8 @@ static void small_calls_never_start_the_gpu(int variant)
     struct rng rng = rig_set_up((struct rig){.automatic = true, .seed = (uint64_t)variant});
     for (int index = 0; index < 20 * ROUTINE_COUNT; index++)
         solve_shape(&rng, random_call_up_to(&rng, routine_at(index), 16), ROUTE_CPU);
-    REQUIRE(engine_state() == ENGINE_COLD);
+    REQUIRE(gate_may_ever_offload() && engine_state() == ENGINE_COLD);
+    REQUIRE(settings_change("ULMS_OFFLOAD", "never") && !gate_may_ever_offload());
 }
 
 static void solve_one(int route)
@@ -85,6 +86,7 @@ static void solve_on_the_cpu(void)
 
 static void solve_in_late_child(int route)
 {
+    REQUIRE(gate_may_ever_offload());
     solve_one(route);
     _exit(EXIT_SUCCESS);
 }

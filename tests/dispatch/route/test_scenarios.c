@@ -277,6 +277,16 @@ TEST(every_kind_follows_the_objective)
     }
 }
 
+TEST(a_skipped_routine_stays_on_the_cpu)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++) {
+        begin(typical_gpu(0), kind, sizes[kind][VAST]);
+        world.settings.skip = "dge*";
+        play(1, (struct conditions){1, 1, 0});
+        assert_int_equal(world.starts, kind == SPARSE_PRODUCT);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -294,6 +304,7 @@ int main(void)
         cmocka_unit_test(matrices_that_are_always_refused_are_soon_left_alone),
         cmocka_unit_test(callers_queue_only_while_they_still_gain),
         cmocka_unit_test(every_kind_follows_the_objective),
+        cmocka_unit_test(a_skipped_routine_stays_on_the_cpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -210,7 +210,22 @@ def reproducible():
         multiply(matrix, "T", row_major, route="cpu")
 
 
+def exceptions():
+    libm = ctypes.CDLL("libm.so.6")
+    invalid, overflow = 0x01, 0x08
+    matrix = Matrix("d", 24, 24)
+    for value, factor, flags in ((1, 1, 0), (1e200, 1e200, overflow), (0, np.inf, invalid)):
+        matrix.values[:] = value
+        b, c = np.full((24, 4), float(factor)), np.zeros((24, 4))
+        libm.feclearexcept(invalid | overflow)
+        assert call(matrix, 10, ROW_MAJOR, 1, b, 4, 0, c) == 0
+        assert libm.fetestexcept(invalid | overflow) == flags, (value, factor)
+        expected["gpu"] += 1
+    matrix.destroy()
+
+
 def everything():
+    exceptions()
     options()
     life_cycle()
     forwarded()
