@@ -4,6 +4,7 @@
 
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -74,9 +75,8 @@ static bool reached_child(pid_t child, const struct witness *witness, siginfo_t 
     return getpgid(child) == getpgrp();
 }
 
-static int relay_until_end(pid_t child, const sigset_t *awaited, char **argv)
+static int relay_until_end(pid_t child, struct witness witness, const sigset_t *awaited)
 {
-    struct witness witness = witness_start(argv);
     int status = 0;
     while (waitpid(child, &status, WNOHANG) == 0) {
         siginfo_t info;
@@ -100,18 +100,28 @@ int supervise(char **argv)
     sigprocmask(SIG_BLOCK, &awaited, &previous);
     sighandler_t inherited = signal(SIGCHLD, SIG_DFL);
 
-    pid_t child = fork();
+    /* The child is older than the witness, so that it misses nothing, but waits for it before it runs. */
+    int gate[2];
+    pid_t child = pipe2(gate, O_CLOEXEC) == 0 ? fork() : -1;
     if (child < 0) {
         warn("cannot start %s", argv[0]);
         return W_EXITCODE(EXIT_FAILURE, 0);
     }
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
+        close(gate[1]);
+        if (read(gate[0], &(char){0}, 1) != 1)
+            _exit(EXIT_FAILURE);
         signal(SIGCHLD, inherited);
         sigprocmask(SIG_SETMASK, &previous, NULL);
         execute(argv);
     }
-    return relay_until_end(child, &awaited, argv);
+    struct witness witness = witness_start(argv);
+    if (write(gate[1], "", 1) != 1)
+        kill(child, SIGKILL);
+    close(gate[0]);
+    close(gate[1]);
+    return relay_until_end(child, witness, &awaited);
 }
 
 int end_like(int status)
