@@ -1,7 +1,15 @@
 /* The cost model. */
 #pragma once
 
-#include "dispatch/level3/plan/plan.h"
+#include "dispatch/graph/graph.h"
+#include "dispatch/settings/settings.h"
+#include "perfdb/model/machine.h"
+
+struct estimate {
+    double seconds, joules;
+    double bytes_up, bytes_down, bytes_peer;
+    const char *bottleneck; /* such as "kernels" or "host copies"; in static storage */
+};
 
 /* What a call must move if every tile travels once. */
 struct traffic {

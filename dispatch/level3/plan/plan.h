@@ -1,7 +1,7 @@
 /* The planner. Pure: no device, clock or environment. */
 #pragma once
 
-#include "dispatch/graph/graph.h"
+#include "dispatch/graph/cost.h"
 #include "dispatch/report/report.h"
 #include "dispatch/settings/settings.h"
 #include "perfdb/model/machine.h"
@@ -24,12 +24,6 @@ struct layout {
     bool split_k;     /* instead, every GPU takes a part of k */
     int corner;       /* this many tiles square grow along k together before the rest are started */
     double cpu_share; /* of the output */
-};
-
-struct estimate {
-    double seconds, joules;
-    double bytes_up, bytes_down, bytes_peer;
-    const char *bottleneck; /* such as "kernels" or "host copies"; in static storage */
 };
 
 struct candidate {

@@ -9,6 +9,9 @@ foreach name : ['mkl', 'torch']
   endif
 endforeach
 
-test('sparse-cost', executable('test-sparse-cost', 'test_cost.c', dependencies: core_dep), suite: 'sparse')
+if cmocka.found()
+  test('sparse-cost', executable('test-sparse-cost', 'test_cost.c', dependencies: [core_dep, cmocka]),
+       suite: 'sparse')
+endif
 test('sparse-calibrate', python, args: [files('test_calibrate.py'), ulms_calibrate], env: test_env,
      depends: sim_module, suite: 'sparse', timeout: 120)

@@ -1,8 +1,7 @@
 /* The decision, and the checks that keep a bad matrix off the device. */
 #include "dispatch/sparse/cost.h"
 #include "dispatch/sparse/rows.h"
-
-#include <assert.h>
+#include "tests/support/check.h"
 
 static const struct machine machine = {
     .host = {.processor = {.flops = {1.5e12, 7e11, 1.5e12, 7e11}, .bandwidth = 1e11, .latency = 1e-6},
@@ -36,7 +35,7 @@ static bool gpu_wins(int64_t per_row, int64_t width)
 {
     struct sparse_kernel product = product_of(per_row, width);
     struct forecast cost = spmm_cost(&product, &machine, 0);
-    assert(cost.gpu_seconds > sparse_matrix_bytes(&product) / machine.gpus[0].up.bandwidth);
+    assert_true(cost.gpu_seconds > sparse_matrix_bytes(&product) / machine.gpus[0].up.bandwidth);
     return SPMM_UNTRIED_MARGIN * cost.gpu_seconds < cost.cpu_seconds;
 }
 
@@ -56,16 +55,28 @@ static bool accepts(int32_t start, int32_t end, int position, int32_t column)
     return !refusal;
 }
 
+TEST(the_gpu_wins_only_wide_products_with_full_rows)
+{
+    assert_true(gpu_wins(200, 1024));
+    assert_true(!gpu_wins(200, 4));  /* the matrix's upload outweighs the product */
+    assert_true(!gpu_wins(3, 1024)); /* and here the dense operands' does */
+}
+
+TEST(bad_indices_are_refused)
+{
+    for (int position = 0; position < 300; position += 299) {
+        assert_true(accepts(1, 301, position, 300));
+        assert_true(!accepts(1, 301, position, 301) && !accepts(1, 301, position, 0) &&
+                    !accepts(1, 301, position, -5));
+    }
+    assert_true(!accepts(0, 301, 0, 1) && !accepts(5, 4, 0, 1) && !accepts(1, 1, 0, 1));
+}
+
 int main(void)
 {
-    assert(gpu_wins(200, 1024));
-    assert(!gpu_wins(200, 4));  /* the matrix's upload outweighs the product */
-    assert(!gpu_wins(3, 1024)); /* and here the dense operands' does */
-    for (int position = 0; position < 300; position += 299) {
-        assert(accepts(1, 301, position, 300));
-        assert(!accepts(1, 301, position, 301) && !accepts(1, 301, position, 0) &&
-               !accepts(1, 301, position, -5));
-    }
-    assert(!accepts(0, 301, 0, 1) && !accepts(5, 4, 0, 1) && !accepts(1, 1, 0, 1));
-    return 0;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_gpu_wins_only_wide_products_with_full_rows),
+        cmocka_unit_test(bad_indices_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }
