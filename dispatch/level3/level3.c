@@ -191,8 +191,8 @@ static void open_gpus(struct operation *operation, const struct machine *machine
     if ((open & all) == all)
         return;
     unsigned holding = gpus_holding_operands(self, machine);
-    int64_t busy = busy_nanoseconds += nanoseconds(operation->bid.gpu_seconds);
-    if (holding ? !(holding & ~open) : !start_pays(machine, (double)busy * 1e-9))
+    busy_nanoseconds += nanoseconds(operation->bid.gpu_seconds);
+    if (holding ? !(holding & ~open) : !start_pays(machine, (double)busy_nanoseconds * 1e-9))
         return;
     busy_nanoseconds = 0;
     bool wait = holding;

@@ -56,8 +56,8 @@ const char *admit_start(struct operation *operation, const struct machine *machi
 static const char *await_background_setup(struct operation *operation)
 {
     struct setup *setup = operation->forecast.setup;
-    if ((setup->missed_nanoseconds += nanoseconds(gain_of(operation))) <
-        nanoseconds(background_cost * operation->bid.setup_seconds))
+    setup->missed_nanoseconds += nanoseconds(gain_of(operation));
+    if (setup->missed_nanoseconds < nanoseconds(background_cost * operation->bid.setup_seconds))
         return setup_unpaid;
     sigset_t mask = signals_hold(0);
     int needed = SETUP_NEEDED;

@@ -42,13 +42,19 @@ __attribute__((constructor(101))) static void guard_against_fork(void)
     pthread_atfork(tables_lock, tables_unlock, tables_unlock);
 }
 
+/* A second signal's longjmp would come here again. */
 static void leave(void *context)
 {
-    const struct guard *guard = context;
+    const double long_seconds = 1;
+    struct guard *guard = context;
+    sigset_t mask = signals_hold(long_seconds);
     if (lock_owner == &innermost)
         tables_unlock();
     innermost = guard->outer;
-    guard->undo(guard->context);
+    if (guard->undo)
+        guard->undo(guard->context);
+    guard->undo = NULL;
+    signals_release(&mask);
 }
 
 /* The unwinder calls this as an exception passes call_guarded. The compiler's own clean-ups would need
