@@ -1,13 +1,28 @@
-/* Threads that multiply matrices of their own, check them and use the memory again. */
+/* Threads that multiply and solve with matrices of their own, check the results and use the memory again. */
 #include <pthread.h>
 #include <stdint.h>
 #include <stdlib.h>
 
-void dgemm_(const char *trans_a, const char *trans_b, const INTEGER *m, const INTEGER *n, const INTEGER *k,
-            const double *alpha, const double *a, const INTEGER *lda, const double *b, const INTEGER *ldb,
-            const double *beta, double *c, const INTEGER *ldc);
+void dsymm_(const char *side, const char *uplo, const INTEGER *m, const INTEGER *n, const double *alpha,
+            const double *a, const INTEGER *lda, const double *b, const INTEGER *ldb, const double *beta,
+            double *c, const INTEGER *ldc);
+
+void dgesv_(const INTEGER *n, const INTEGER *columns, double *a, const INTEGER *lda, INTEGER *pivots,
+            double *b, const INTEGER *ldb, INTEGER *info);
 
 enum { ORDER = 301, ELEMENTS = ORDER * ORDER, ROUNDS = 2, MOST_THREADS = 4 };
+
+/* The rows are those of a diagonal matrix in reverse, so every one is a pivot. */
+static void solve(double *a, double *b)
+{
+    INTEGER n = ORDER, pivots[ORDER], info = -1;
+    double expected = b[0] / 2;
+    for (int i = 0; i < ELEMENTS; i++)
+        a[i] = i % ORDER + i / ORDER == ORDER - 1 ? 2 : 0;
+    dgesv_(&n, &n, a, &n, pivots, b, &n, &info);
+    if (info != 0 || pivots[1] != ORDER - 1 || b[ELEMENTS - 1] != expected)
+        abort();
+}
 
 static void *multiply(void *unused)
 {
@@ -16,10 +31,11 @@ static void *multiply(void *unused)
         INTEGER n = ORDER;
         for (int i = 0; i < ELEMENTS; i++)
             a[i] = round;
-        dgemm_("N", "N", &n, &n, &n, &one, a, &n, a, &n, &zero, c, &n);
+        dsymm_("L", "U", &n, &n, &one, a, &n, a, &n, &zero, c, &n);
         for (int i = 0; i < ELEMENTS; i++)
             if (c[i] != round * round * ORDER)
                 abort();
+        solve(a, c);
         free(a);
     }
     return unused;
