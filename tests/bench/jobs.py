@@ -55,6 +55,18 @@ def torch(scale: float) -> float:
     return float(x[:100].double().norm())
 
 
+def mp2(scale: float) -> float:
+    """The density-fitted MP2 correlation energy of a cluster of water molecules, in PySCF."""
+    from pyscf import gto, scf  # type: ignore[import-not-found, import-untyped, unused-ignore]
+
+    atoms = []
+    for i in range(max(round(12 * scale), 1)):
+        x, y, z = 3.0 * (i % 2), 3.0 * (i // 2 % 2), 3.0 * (i // 4)
+        atoms += [("O", (x, y, z)), ("H", (x + 0.96, y, z)), ("H", (x - 0.24, y + 0.93, z))]
+    molecule = gto.M(atom=atoms, basis="cc-pvtz", verbose=0, max_memory=32000)
+    return float(scf.RHF(molecule).density_fit().run().MP2().run().e_corr)
+
+
 def small(scale: float) -> float:
     """Many products and solves that are all too small to offload."""
     a, b = rng.random((2, 24, 24))

@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Whole-process wall times of real jobs, cold start included: plain, under ULMS and under NVBLAS."""
+"""Whole-process wall times of real jobs, cold start included: plain, under ULMS and under NVBLAS.
+
+The peer `early`, which runs only on request, is ULMS with ULMS_START=early.
+"""
 
 import argparse
 import ctypes.util
@@ -22,11 +25,11 @@ import hpl
 
 # A job's program and its scale.
 JOBS = {
-    **{name: (name, 1.0) for name in ("ridge", "pca", "gp", "torch", "hpl")},
+    **{name: (name, 1.0) for name in ("ridge", "pca", "gp", "torch", "mp2", "hpl")},
     **{f"{name}-short": (name, 0.15) for name in ("ridge", "pca", "gp", "torch", "hpl")},
     "small-short": ("small", 1.0),
 }
-PEERS = ("plain", "ulms", "nvblas")
+PEERS = ("plain", "ulms", "early", "nvblas")
 LONG_SECONDS = 20
 
 
@@ -39,8 +42,9 @@ class Result:
 
 
 def peer_variables(peer: str, options: argparse.Namespace, folder: Path) -> dict[str, str]:
-    if peer == "ulms":
-        return {"LD_PRELOAD": str(options.build.resolve() / "libulms.so")}
+    if peer in ("ulms", "early"):
+        start = "early" if peer == "early" else "lazy"
+        return {"LD_PRELOAD": str(options.build.resolve() / "libulms.so"), "ULMS_START": start}
     if peer == "nvblas":
         (folder / "nvblas.conf").write_text(
             f"NVBLAS_CPU_BLAS_LIB {ctypes.util.find_library('openblas')}\nNVBLAS_GPU_LIST ALL\n"
@@ -149,7 +153,10 @@ def parse_options() -> argparse.Namespace:
         "--jobs", type=lambda text: names_from([*JOBS], text), default=[*JOBS], help=",".join(JOBS)
     )
     parser.add_argument(
-        "--peers", type=lambda text: names_from([*PEERS], text), default=PEERS, help=",".join(PEERS)
+        "--peers",
+        type=lambda text: names_from([*PEERS], text),
+        default=[peer for peer in PEERS if peer != "early"],
+        help=",".join(PEERS),
     )
     parser.add_argument("--cap", type=float, default=90, help="seconds after which a run is stopped")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every matrix dimension")
@@ -168,6 +175,10 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
+def has_pyscf(python: str) -> bool:
+    return subprocess.run([python, "-c", "import pyscf"], capture_output=True, check=False).returncode == 0
+
+
 def main() -> int:
     options = parse_options()
     speedups, failed = [], False
@@ -175,6 +186,9 @@ def main() -> int:
     for job in options.jobs:
         if JOBS[job][0] == "hpl" and not (options.hpl and Path(options.hpl).exists()):
             print(f"{job:12} skipped: name the program with --hpl")
+            continue
+        if job == "mp2" and not has_pyscf(options.python):
+            print(f"{job:12} skipped: {options.python} has no PySCF")
             continue
         results = run_job(job, options)
         plain = results.get("plain")
@@ -184,7 +198,7 @@ def main() -> int:
                 ratio = f"{plain.seconds / result.seconds:.2f}x"
                 if peer == "ulms" and plain.seconds >= LONG_SECONDS:
                     speedups.append(plain.seconds / result.seconds)
-            failed |= peer == "ulms" and bool(result.failure)
+            failed |= peer in ("ulms", "early") and bool(result.failure)
             answer = "" if result.answer is None else f"answer {result.answer:.8g}; "
             remarks = result.failure or (answer + result.note).rstrip("; ")
             print(f"{job:12} {peer:7} {result.seconds:8.2f} {ratio:>9}  {remarks}", flush=True)

@@ -1,0 +1,101 @@
+"""Runs Python lines for lines.py. Usage: line_worker.py [DEVICE], where a device means the hand port.
+
+A request is a line of fields between tabs: `setup CODE`, or `time CODE ANSWER`. The reply is a line of JSON.
+"""
+
+import json
+import sys
+import time
+from typing import Any
+
+import numpy as np
+import scipy.linalg
+import sklearn.decomposition
+import sklearn.kernel_ridge
+import sklearn.linear_model
+import torch
+from numpy.typing import NDArray
+
+SAMPLES = 101
+DEVICE = sys.argv[1] if len(sys.argv) > 1 else ""
+
+
+class Inputs:
+    def __init__(self) -> None:
+        self.rng = np.random.default_rng(0)
+
+    def general(self, rows: int, cols: int) -> NDArray[Any]:
+        a = self.rng.random((rows, cols))
+        a -= 0.5
+        return a
+
+    def definite(self, n: int) -> NDArray[Any]:
+        a = self.general(n, n)
+        # Mirrored in blocks, which is many times quicker than adding the transpose.
+        for i in range(0, n, 256):
+            a[i : i + 256, i + 256 :] = a[i + 256 :, i : i + 256].T
+            a[i : i + 256, i : i + 256] += a[i : i + 256, i : i + 256].T
+        a[np.diag_indices(n)] += 2 * n**0.5
+        return a
+
+
+def svd(a: Any) -> Any:
+    """With the routine that CuPy calls; PyTorch's default is slower on large matrices."""
+    return torch.linalg.svd(a, driver="gesvd" if a.is_cuda else None)
+
+
+def solve_regularised(gram: Any, right: Any) -> Any:
+    gram.diagonal().add_(1)
+    return torch.cholesky_solve(right, torch.linalg.cholesky(gram))
+
+
+def ridge(x: Any, y: Any) -> Any:
+    x = x - x.mean(0)
+    return solve_regularised(x.T @ x, x.T @ (y - y.mean(0))).T
+
+
+def kernel_ridge(x: Any, y: Any) -> Any:
+    return solve_regularised(torch.exp(torch.cdist(x, x) ** 2 / -x.shape[1]), y)
+
+
+def parts_of(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, (tuple, list)) else [result]
+
+
+def sample(part: Any) -> list[float]:
+    array = np.atleast_1d(np.asarray(part))
+    places = np.unravel_index(np.linspace(0, array.size - 1, SAMPLES).astype(int), array.shape)
+    return [float(value) for value in abs(array[places])]
+
+
+def compute(code: str, tools: dict[str, Any], inputs: dict[str, Any]) -> Any:
+    if not DEVICE:
+        return eval(code, tools | inputs)
+    on_device = {name: torch.as_tensor(value).to(DEVICE) for name, value in inputs.items()}
+    return [part.cpu().numpy() for part in parts_of(eval(code, tools | on_device))]
+
+
+def serve() -> None:
+    tools: dict[str, Any] = {module.__name__: module for module in (scipy, sklearn, torch)}
+    tools |= {"np": np, "tensor": torch.from_numpy}
+    tools |= {port.__name__: port for port in (svd, ridge, kernel_ridge)}
+    inputs: dict[str, Any] = {}
+    for request in sys.stdin:
+        verb, *fields = request.rstrip("\n").split("\t")
+        reply = {}
+        if verb == "setup":
+            maker, inputs = Inputs(), {}
+            exec(fields[0], tools | {"general": maker.general, "definite": maker.definite}, inputs)
+            del inputs["n"]
+        else:
+            start = time.perf_counter()
+            result = compute(fields[0], tools, inputs)
+            seconds = time.perf_counter() - start
+            answer = [sample(part) for part in parts_of(eval(fields[1], tools | {"result": result}))]
+            reply = {"seconds": seconds, "answer": answer}
+            del result
+        print(json.dumps(reply), flush=True)
+
+
+if __name__ == "__main__":
+    serve()

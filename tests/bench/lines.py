@@ -1,0 +1,254 @@
+#!/usr/bin/env python3
+"""Times everyday lines of NumPy, SciPy, scikit-learn, PyTorch and R in warm processes that take turns.
+
+The contenders: plain; ulms; untuned, which is ULMS with ULMS_HOST_TUNING=off; and port, the line rewritten
+for CUDA tensors with its copies. Every answer is compared with the first contender's.
+"""
+
+import argparse
+import fnmatch
+import json
+import os
+import select
+import shutil
+import statistics
+import subprocess
+import sys
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from line_table import LINES, Line
+
+CONTENDERS = ("plain", "ulms", "untuned", "port")
+RUNS_PER_TURN = 2
+SETUP_SECONDS = 300
+
+# Enough work to start the GPU and load its libraries.
+WARM_UPS = {
+    "python": Line(
+        "warm-up", 6000, "a = general(n, n)", "np.linalg.solve(a, a @ a)", "torch.linalg.solve(a, a @ a)"
+    ),
+    "R": Line("R.warm-up", 6000, "a <- general(n, n)", "solve(a, a %*% a)"),
+}
+
+
+class WorkerError(Exception):
+    pass
+
+
+class Worker:
+    def __init__(self, contender: str, language: str, options: argparse.Namespace) -> None:
+        variables = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+        if contender in ("ulms", "untuned"):
+            variables["LD_PRELOAD"] = str(options.build.resolve() / "libulms.so")
+            variables["ULMS_HOST_TUNING"] = "auto" if contender == "ulms" else "off"
+        script = Path(__file__).with_name("line_worker." + ("R" if language == "R" else "py"))
+        command = [options.rscript if language == "R" else options.python, script]
+        self.contender, self.scale, self.unread = contender, options.scale, 0
+        self.process = subprocess.Popen(
+            command + [options.port_device] * (contender == "port"),
+            env=variables,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            bufsize=0,
+        )
+        if contender != "plain":
+            self.set_up(WARM_UPS[language])
+            self.start(WARM_UPS[language])
+
+    def send(self, *fields: str) -> None:
+        assert self.process.stdin
+        self.process.stdin.write("\t".join(fields).encode() + b"\n")
+        self.unread += 1
+
+    def set_up(self, line: Line) -> None:
+        self.send("setup", f"n = {scaled(line, self.scale)}; {line.setup}")
+
+    def start(self, line: Line) -> None:
+        self.send("time", line.port if self.contender == "port" else line.code, line.answer)
+
+    def finish(self, seconds: float) -> Any:
+        """The reply to the last request."""
+        assert self.process.stdout
+        reply = b""
+        while self.unread:
+            if not select.select([self.process.stdout], [], [], seconds)[0]:
+                raise TimeoutError
+            if not (reply := self.process.stdout.readline()):
+                raise WorkerError(f"its process ended with status {self.process.wait()}")
+            self.unread -= 1
+        return json.loads(reply)
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.communicate()
+
+
+@dataclass
+class Result:
+    runs: list[float] = field(default_factory=list)  # seconds
+    timed_out: bool = False  # and then the time-out stands for its time
+    failure: str = ""
+    checked: bool = False  # against another contender's answer
+
+    def wants_run(self, budget: float) -> bool:
+        return not self.failure and not self.timed_out and sum(self.runs) < budget
+
+
+def scaled(line: Line, scale: float) -> int:
+    return max(int(line.order * scale), 200)
+
+
+def agrees(answer: list[list[float]], expected: list[list[float]], tolerance: float) -> bool:
+    return len(answer) == len(expected) and all(
+        abs(value - wanted) <= tolerance * max(wanted_part)
+        for part, wanted_part in zip(answer, expected, strict=True)
+        for value, wanted in zip(part, wanted_part, strict=True)
+    )
+
+
+class Contest:
+    """One line among the workers, of which it stops and removes any that fail."""
+
+    def __init__(self, line: Line, workers: dict[str, Worker], options: argparse.Namespace) -> None:
+        self.line, self.workers, self.options = line, workers, options
+        self.results = {name: Result() for name in options.contenders if name != "port" or line.port}
+        self.answers: dict[str, list[list[float]]] = {}
+
+    def reply(self, name: str, seconds: float) -> Any:
+        result = self.results[name]
+        try:
+            return self.workers[name].finish(seconds)
+        except TimeoutError:
+            result.timed_out = True
+            result.runs.append(seconds)
+        except WorkerError as error:
+            result.failure = str(error)
+        self.workers.pop(name).stop()
+        return None
+
+    def run_once(self, name: str) -> None:
+        self.workers[name].start(self.line)
+        if not (reply := self.reply(name, self.options.timeout)):
+            return
+        self.results[name].runs.append(reply["seconds"])
+        self.answers.setdefault(name, reply["answer"])
+        first, expected = next(iter(self.answers.items()))
+        if not agrees(reply["answer"], expected, self.line.tolerance):
+            self.results[name].failure = f"WRONG: the answer is not that of {first}"
+        self.results[name].checked = name != first
+
+    def run(self) -> dict[str, Result]:
+        for name in self.results:
+            if name not in self.workers:
+                self.workers[name] = Worker(name, self.line.language, self.options)
+            self.workers[name].set_up(self.line)
+        for name in self.results:
+            self.reply(name, SETUP_SECONDS)
+        for _ in range(self.options.turns):
+            for name, result in self.results.items():
+                for _ in range(RUNS_PER_TURN):
+                    if result.wants_run(self.options.budget):
+                        self.run_once(name)
+        return self.results
+
+
+def record_of(line: Line, results: dict[str, Result], scale: float) -> dict[str, Any]:
+    return {
+        "name": line.name,
+        "order": scaled(line, scale),
+        "code": line.code,
+        "seconds": {name: min(result.runs) for name, result in results.items() if not result.failure},
+        "contenders": {name: asdict(result) for name, result in results.items()},
+    }
+
+
+def print_record(record: dict[str, Any], contenders: list[str]) -> None:
+    seconds, cells, failures = record["seconds"], "", ""
+    for name in contenders:
+        result = record["contenders"].get(name, {})
+        time = f"{'>' * result['timed_out']}{1000 * seconds[name]:.0f}" if name in seconds else "-"
+        gain = f"{seconds['plain'] / seconds[name]:.1f}x" if {name, "plain"} <= seconds.keys() else ""
+        cells += f"{time:>8} {gain:>6}"
+        failures += f"  {name}: {result['failure']}" if result.get("failure") else ""
+    print(f"{record['name']:22}{record['order']:6}{cells}{failures}", flush=True)
+
+
+def mean_speed_ups(records: list[dict[str, Any]]) -> dict[str, float]:
+    """Geometric means, each over the lines that both contenders ran."""
+    means = {}
+    for name, base in [*((name, "plain") for name in CONTENDERS[1:]), ("ulms", "port")]:
+        times = [record["seconds"] for record in records if {name, base} <= record["seconds"].keys()]
+        if times:
+            means[f"{name} over {base}"] = statistics.geometric_mean(t[base] / t[name] for t in times)
+    return means
+
+
+def matching(names: list[str], text: str) -> list[str]:
+    patterns = text.split(",")
+    for pattern in patterns:
+        if not fnmatch.filter(names, pattern):
+            raise argparse.ArgumentTypeError(f"{pattern} matches none of {', '.join(names)}")
+    return [name for name in names if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)]
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < 1e6:
+        raise argparse.ArgumentTypeError(f"{text} is not a positive number below a million")
+    return float(text)
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    names = [line.name for line in LINES]
+    add = parser.add_argument
+    add("build", type=Path, help="the build folder")
+    add("--lines", type=lambda text: matching(names, text), default=names, help="such as 'numpy.*,R.solve'")
+    add("--contenders", type=lambda text: matching([*CONTENDERS], text), default=[*CONTENDERS])
+    add("--scale", type=positive, default=1, help="multiplies every order")
+    add("--turns", type=int, choices=range(1, 100), metavar="N", default=2, help="each is of two runs")
+    add("--budget", type=positive, default=1, help="seconds on a line after which a contender runs no more")
+    add("--timeout", type=positive, default=10, help="seconds after which a run is stopped")
+    add("--json", type=Path, help="where to write the results, anew after each line")
+    add("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
+    add("--rscript", default=shutil.which("Rscript"), help="without one, the R lines are left out")
+    add("--port-device", default="cuda", help="cpu checks the ports' answers without a GPU")
+    options = parser.parse_args()
+    if not (options.build / "libulms.so").exists():
+        parser.error(f"{options.build} holds no libulms.so")
+    return options
+
+
+def run_language(language: str, options: argparse.Namespace, records: list[dict[str, Any]]) -> None:
+    workers: dict[str, Worker] = {}
+    try:
+        for line in LINES:
+            if line.language == language and line.name in options.lines:
+                records.append(record_of(line, Contest(line, workers, options).run(), options.scale))
+                print_record(records[-1], options.contenders)
+                if options.json:
+                    options.json.write_text(
+                        json.dumps({"lines": records, "means": mean_speed_ups(records)}, indent=1)
+                    )
+    finally:
+        for worker in workers.values():
+            worker.stop()
+
+
+def main() -> int:
+    options = parse_options()
+    records: list[dict[str, Any]] = []
+    print(f"{'best run, in ms':22}{'order':>6}" + "".join(f"{name:>8}{'':7}" for name in options.contenders))
+    run_language("python", options, records)
+    if options.rscript:
+        run_language("R", options, records)
+    else:
+        print("The R lines are left out: there is no Rscript.")
+    for label, mean in mean_speed_ups(records).items():
+        print(f"geometric mean, {label}: {mean:.2f}x")
+    return any(result["failure"] for record in records for result in record["contenders"].values())
+
+
+if __name__ == "__main__":
+    sys.exit(main())
