@@ -1,6 +1,7 @@
 subdir('settings')
 subdir('report')
 subdir('graph')
+subdir('host')
 subdir('execute')
 subdir('route')
 subdir('level3')

@@ -39,9 +39,7 @@ extern void __tsan_ignore_thread_begin(void) __attribute__((weak));
 extern void __tsan_ignore_thread_end(void) __attribute__((weak));
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-/* A program's ThreadSanitizer sees our threads' calls of memcpy, but not the atomics that order them,
- * unless the library is built with it too. */
-static void hide_from_thread_sanitizer(bool hidden)
+void hide_from_thread_sanitizer(bool hidden)
 {
 #ifdef __SANITIZE_THREAD__
     const bool instrumented = true;
@@ -126,6 +124,13 @@ double clock_seconds(void)
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
+int64_t clock_nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
 void thread_relax(double idle_since)
 {
     double idle = clock_seconds() - idle_since;
@@ -134,13 +139,8 @@ void thread_relax(double idle_since)
     } else if (idle > 10e-6) {
         sched_yield();
     } else {
-        for (int i = 0; i < 16; i++) {
-#if defined(__x86_64__)
-            __builtin_ia32_pause();
-#elif defined(__aarch64__)
-            __asm__ volatile("yield");
-#endif
-        }
+        for (int i = 0; i < 16; i++)
+            thread_pause();
     }
 }
 

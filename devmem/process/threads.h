@@ -11,6 +11,10 @@ extern _Thread_local bool on_library_thread __attribute__((tls_model("initial-ex
 /* Starts a detached thread with every signal but its own faults blocked, and floating-point traps off. */
 bool thread_start(const char *name, void (*body)(void *), void *argument);
 
+/* A program's ThreadSanitizer sees our calls of memcpy and free, but not the atomics that order them, unless
+ * the library is built with it too. For this thread; calls nest. */
+void hide_from_thread_sanitizer(bool hidden);
+
 /* Makes this thread one of the program's. Its body must not return afterwards. */
 void thread_hand_over(void);
 
@@ -25,6 +29,19 @@ bool thread_is_ours(int thread);
 
 /* Seconds on a monotonic clock. */
 double clock_seconds(void);
+
+/* The same for code that must leave the floating-point flags alone. */
+int64_t clock_nanoseconds(void);
+
+/* Tells the core that this thread is polling. */
+static inline void thread_pause(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
 
 /* One step of waiting by polling. `idle_since` is when the wait began: the longer ago, the more
  * readily the core is given away. */

@@ -3,6 +3,7 @@
 #include "devmem/copy/staging.h"
 #include "dispatch/execute/conductor.h"
 #include "dispatch/graph/cost.h"
+#include "dispatch/host/tuning.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -133,6 +134,7 @@ static void list_unfinished(const struct run *run)
 
 enum execution_status execute(struct engine *engine, struct execution *execution)
 {
+    host_tuning_begin(engine->threads);
     execution->error[0] = '\0';
     execution->unfinished = NULL;
     execution->unfinished_count = 0;

@@ -1,8 +1,10 @@
-/* gemv, axpy, dot, scal, nrm2 and copy. They are plain jumps until the program gets memory from CUDA. */
+/* gemv, axpy, dot, scal, nrm2 and copy. They are plain jumps until the program gets memory from CUDA, or
+ * for long copies until host tuning begins. */
 #include "devmem/types/scalar.h"
 #include "dispatch/vector/vector.h"
 #include "interpose/blas/level3.h"
 #include "interpose/entry/entry.h"
+#include "interpose/host/copy.h"
 
 enum { CBLAS_NO_TRANS = 111 };
 
@@ -163,6 +165,17 @@ static bool handle_vector(const struct binding *binding, struct arguments *argum
     return true;
 }
 
+static bool handle_host_copy(const struct binding *binding, struct arguments *arguments)
+{
+    const struct vector_routine *routine = binding->symbol->data;
+    return handle_strided_copy(binding, arguments, routine->element);
+}
+
+static bool handle_copy(const struct binding *binding, struct arguments *arguments)
+{
+    return (gate_watching && handle_vector(binding, arguments)) || handle_host_copy(binding, arguments);
+}
+
 // clang-format off
 #define EXPORT(spelling, prefix, suffix, name, data) \
     EXPORT_HANDLED_IF(spelling, prefix, suffix, name, handle_vector, data, gate_watching)
@@ -176,7 +189,20 @@ static bool handle_vector(const struct binding *binding, struct arguments *argum
 #define ALL(name, operation) \
     ONE(s##name, operation, S) ONE(d##name, operation, D) ONE(c##name, operation, C) ONE(z##name, operation, Z)
 
-ALL(gemv, GEMV) ALL(axpy, AXPY) ALL(scal, SCAL) ALL(copy, COPY)
+/* The wheels' copies are of NumPy's own arrays, which are in host memory. */
+#define EXPORT_COPY(interface, width, prefix, suffix, name) \
+    EXPORT_STUB(prefix##name##suffix, SPELLING_##interface##width, name, handle_copy, &routine_##name, \
+                STUB_JUMP_IF("gate_watching", "entry_handle") STUB_JUMP_IF_LONG_COPY(interface) \
+                STUB_JUMP("entry_forward")) \
+    EXPORT_STUB(scipy_##prefix##name##suffix, SPELLING_WHEEL_##interface##width, name, handle_host_copy, \
+                &routine_##name, STUB_JUMP_IF_LONG_COPY(interface) STUB_JUMP("entry_forward"))
+#define COPY(name, element) \
+    static const struct vector_routine routine_##name = {VECTOR_COPY, ELEMENT_##element}; \
+    EXPORT_COPY(FORTRAN, , , _, name) EXPORT_COPY(FORTRAN, _64, , _64_, name) \
+    EXPORT_COPY(CBLAS, , cblas_, , name) EXPORT_COPY(CBLAS, _64, cblas_, 64_, name)
+
+ALL(gemv, GEMV) ALL(axpy, AXPY) ALL(scal, SCAL)
+COPY(scopy, S) COPY(dcopy, D) COPY(ccopy, C) COPY(zcopy, Z)
 ONE(csscal, SCAL_REAL, C) ONE(zdscal, SCAL_REAL, Z)
 ONE(snrm2, NRM2, S) ONE(dnrm2, NRM2, D) ONE(scnrm2, NRM2, C) ONE(dznrm2, NRM2, Z)
 ONE(sdot, DOT, S) ONE(ddot, DOT, D)
