@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { CACHE_LINE = 64, CALLS_BEFORE_SPREADING = 8, SHORTEST_PART = 256 };
+enum { CACHE_LINE = 64, CALLS_BEFORE_SPREADING = 8, SHORTEST_PART = 256, REST_PER_LOSS = 16 };
 
 /* Times are nanoseconds. */
 enum { LONGEST_GAP = 100000, SLOWEST_ELEMENT = 50, TRIAL = 4000000, SHORTEST_REST = 2 * TRIAL };
@@ -99,8 +99,10 @@ static void judge(int64_t spent, int64_t alone, int64_t now)
     if (trial.spent < TRIAL)
         return;
     bool gained = trial.spent < trial.alone / 5 * 4;
-    trial.rest = gained ? 0 : smaller(2 * trial.rest + SHORTEST_REST, longest_rest);
-    rest_until = now + trial.rest;
+    int64_t loss = trial.spent - smaller(trial.alone, trial.spent);
+    trial.rest = gained ? trial.rest / 2
+                        : smaller(2 * trial.rest + SHORTEST_REST + REST_PER_LOSS * loss, longest_rest);
+    rest_until = gained ? now : now + trial.rest;
     trial.spent = trial.alone = 0;
 }
 
