@@ -3,6 +3,7 @@
 #include "devmem/copy/thread_pool.h"
 #include "devmem/process/threads.h"
 #include "dispatch/execute/copiers.h"
+#include "dispatch/graph/term.h"
 #include "dispatch/level3/plan/tiling.h"
 
 #include <string.h>
@@ -87,12 +88,14 @@ static bool start_flight(struct conductor *conductor, int gpu, enum node_kind ki
     conductor->aloft[kind]++;
 
     const struct node *node = &run->nodes[piece.node];
-    const struct operand_memory *memory = &run->execution->memories[node->transfer.operand];
+    const struct operand_memory *memory =
+        execution_memory(run->execution, node->product, node->transfer.operand);
     struct region region =
         piece_region(node->transfer.region, run->progress[piece.node].cutting, piece.index);
     flight->piece = piece;
     flight->chore.packing = kind == NODE_UPLOAD;
     flight->chore.operand = node->transfer.operand;
+    flight->chore.exceptions = &run->exceptions[node->product];
     flight->chore.block = (struct block){memory->matrix, memory->element, region, node->transfer.mask};
     flight->chore.slot = (struct matrix){flight->slot, packed_ld(region.rows, memory->element)};
     flight->chore.stores = run->stores;
@@ -204,13 +207,12 @@ void conduct(struct run *run, int threads)
 {
     if (run->untaken == 0)
         return;
-    struct conductor conductor = {.board.exceptions = &run->exceptions, .run = run, .threads = threads};
+    struct conductor conductor = {.run = run, .threads = threads};
     cut_slots(&conductor);
-    const struct call *call = run->execution->call;
-    if (call && run->execution->memories[OPERAND_C].kind == MEMORY_UNTOUCHED) {
-        struct matrix output = call->operands[OPERAND_C];
-        board_expect_output(&conductor.board, output.data,
-                            matrix_span_bytes(output, call->element, call_extent(call, OPERAND_C)));
+    const struct execution *execution = run->execution;
+    if (execution->call && execution->memories[OPERAND_C].kind == MEMORY_UNTOUCHED) {
+        struct stretch output = outputs_stretch(execution->call, execution_call_count(execution));
+        board_expect_output(&conductor.board, output.start, output.bytes);
     }
     thread_pool_run(run->engine->pool, threads, play_part, &conductor);
     /* After a failure, every piece that has arrived is taken home. They arrive in order, so trmm has not

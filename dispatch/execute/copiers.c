@@ -26,7 +26,7 @@ void board_post(struct board *board, struct chore *chore)
     atomic_store_explicit(&board->posted, position, memory_order_release);
 }
 
-static void do_part(struct chore *chore, struct exceptions *exceptions)
+static void do_part(struct chore *chore)
 {
     int64_t col = chore->parts_taken++ * chore->part_cols;
     struct block part = chore->block;
@@ -34,9 +34,9 @@ static void do_part(struct chore *chore, struct exceptions *exceptions)
     part.region.cols = smaller(chore->part_cols, part.region.cols - col);
     struct matrix slot = matrix_from(chore->slot, part.element, 0, col);
     if (chore->packing && block_pack(&part, slot, chore->stores))
-        exceptions_note_input(exceptions, chore->operand, &part, slot);
+        exceptions_note_input(chore->exceptions, chore->operand, &part, slot);
     if (!chore->packing && block_unpack(&part, slot))
-        exceptions_note_output(exceptions, &part, slot);
+        exceptions_note_output(chore->exceptions, &part, slot);
     chore->parts_left--;
 }
 
@@ -49,7 +49,7 @@ bool board_work(struct board *board)
             return false;
         chore = board->chores[position % MOST_POSTED];
     } while (!atomic_compare_exchange_weak(&board->taken, &position, position + 1));
-    do_part(chore, board->exceptions);
+    do_part(chore);
     return true;
 }
 

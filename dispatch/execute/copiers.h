@@ -19,6 +19,7 @@ struct chore {
     bool packing;
     enum stores stores; /* for packing */
     int operand;
+    struct exceptions *exceptions;
     struct block block;
     struct matrix slot;
 };
@@ -29,7 +30,6 @@ struct board {
     _Alignas(64) _Atomic uint32_t taken;
     _Atomic bool attended;                     /* a copier has woken */
     struct chore *_Atomic chores[MOST_POSTED]; /* once for each part */
-    struct exceptions *exceptions;
     /* Pages that idle copiers fault in before the result arrives. */
     char *new_pages;
     size_t new_bytes;

@@ -1,6 +1,7 @@
 #include "dispatch/execute/exceptions.h"
 
 #include "devmem/types/scalar.h"
+#include "dispatch/graph/term.h"
 
 #include <fenv.h>
 #include <stdlib.h>
@@ -75,8 +76,8 @@ static void mark_reach(struct exceptions *exceptions, int operand, int64_t row, 
     }
 }
 
-void exceptions_note_input(struct exceptions *exceptions, int operand, const struct block *block,
-                           struct matrix packed)
+static void mark_input(struct exceptions *exceptions, int operand, const struct block *block,
+                       struct matrix packed)
 {
     for (int64_t col = 0; col < block->region.cols; col++) {
         for (int64_t row = 0; row < block->region.rows; row++) {
@@ -84,6 +85,17 @@ void exceptions_note_input(struct exceptions *exceptions, int operand, const str
             if (specials)
                 mark_reach(exceptions, operand, block->region.row + row, block->region.col + col, specials);
         }
+    }
+}
+
+void exceptions_note_input(struct exceptions *exceptions, int operand, const struct block *block,
+                           struct matrix packed)
+{
+    mark_input(exceptions, operand, block, packed);
+    for (int32_t i = 0; i < exceptions->batch_size; i++) {
+        struct exceptions *other = &exceptions->batch[i];
+        if (other != exceptions && share_operand(other->call, exceptions->call, (enum operand)operand))
+            mark_input(other, operand, block, packed);
     }
 }
 

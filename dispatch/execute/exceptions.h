@@ -13,6 +13,9 @@ struct exceptions {
     const struct call *call; /* NULL: every input may reach every output */
     _Atomic unsigned char *rows, *cols, everywhere;
     _Atomic unsigned raised;
+    /* Those of all the calls that run together, this one included, which may share its inputs. */
+    struct exceptions *batch;
+    int32_t batch_size;
 };
 
 /* `held` are the special values of inputs that were uploaded earlier. False without memory. */

@@ -13,7 +13,7 @@ static bool needs_staging(const struct execution *execution, const struct node *
 {
     if (node->kind >= NODE_PEER)
         return false;
-    enum memory_kind kind = execution->memories[node->transfer.operand].kind;
+    enum memory_kind kind = execution_memory(execution, node->product, node->transfer.operand)->kind;
     if (kind != MEMORY_PINNED)
         return kind < MEMORY_PINNED;
     return node->transfer.mask != MASK_FULL || (node->kind == NODE_DOWNLOAD && execution->stage_downloads);
@@ -48,15 +48,56 @@ static void line_up(struct run *run)
         execution->piece_bytes && execution->piece_bytes < largest ? execution->piece_bytes : largest;
 }
 
-static bool has_unseen_input(const struct run *run)
+/* Whether an input reaches the GPU without passing the host's threads. Which of a batch's calls it serves is
+ * told by their own memories, since a shared operand is uploaded for the first alone. */
+static bool has_unseen_input(const struct run *run, int32_t product)
 {
     const struct execution *execution = run->execution;
     bool unseen = false;
-    for (int operand = 0; execution->call && operand < OPERAND_COUNT; operand++)
-        unseen |= execution->memories[operand].kind >= MEMORY_MANAGED;
-    for (int32_t i = 0; i < execution->graph->node_count; i++)
+    for (int operand = 0; execution->call && operand < OPERAND_COUNT; operand++) {
+        enum memory_kind kind = execution_memory(execution, product, operand)->kind;
+        bool read = operand != OPERAND_C || call_reads_output(&execution->call[product]);
+        unseen |= kind >= MEMORY_MANAGED || (execution->batch_size && read && kind == MEMORY_PINNED);
+    }
+    for (int32_t i = 0; !execution->batch_size && i < execution->graph->node_count; i++)
         unseen |= run->nodes[i].kind == NODE_UPLOAD && !run->progress[i].staged;
     return unseen;
+}
+
+static int32_t exceptions_count(const struct execution *execution)
+{
+    return execution->batch_size ? execution->batch_size : 1;
+}
+
+static bool begin_exceptions(struct run *run)
+{
+    const struct execution *execution = run->execution;
+    int32_t count = exceptions_count(execution);
+    run->exceptions = calloc((size_t)count, sizeof *run->exceptions);
+    bool begun = run->exceptions;
+    for (int32_t i = 0; begun && i < count; i++) {
+        begun = exceptions_begin(&run->exceptions[i], execution->call ? &execution->call[i] : NULL,
+                                 execution->inputs_held);
+        run->exceptions[i].batch = run->exceptions;
+        run->exceptions[i].batch_size = count;
+        if (has_unseen_input(run, i))
+            exceptions_note_unseen_input(&run->exceptions[i]);
+    }
+    return begun;
+}
+
+static void end_exceptions(struct run *run)
+{
+    struct execution *execution = run->execution;
+    execution->raised = 0;
+    for (int32_t i = 0; run->exceptions && i < exceptions_count(execution); i++) {
+        execution->inputs_held |= run->exceptions[i].everywhere;
+        unsigned raised = exceptions_end(&run->exceptions[i]);
+        execution->raised |= raised;
+        if (execution->raised_by_call)
+            execution->raised_by_call[i] = raised;
+    }
+    free(run->exceptions);
 }
 
 /* Everything that recovery needs is allocated first. Returns the number of threads worth waking, or 0
@@ -67,8 +108,7 @@ static int prepare(struct run *run, bool **homes)
     int32_t count = execution->graph->node_count;
     run->progress = calloc((size_t)count + 1, sizeof *run->progress);
     run->next = malloc(((size_t)count + 1) * sizeof *run->next);
-    if (!run->progress || !run->next ||
-        !exceptions_begin(&run->exceptions, execution->call, execution->inputs_held))
+    if (!run->progress || !run->next)
         return 0;
     line_up(run);
     size_t download_pieces = 0;
@@ -83,7 +123,7 @@ static int prepare(struct run *run, bool **homes)
     }
     bool *home = *homes = calloc(download_pieces + 1, sizeof **homes);
     execution->unfinished = malloc((download_pieces + 1) * sizeof *execution->unfinished);
-    if (!home || !execution->unfinished)
+    if (!home || !execution->unfinished || !begin_exceptions(run))
         return 0;
     for (int32_t i = 0; i < count; i++) {
         if (run->nodes[i].kind == NODE_DOWNLOAD) {
@@ -92,8 +132,6 @@ static int prepare(struct run *run, bool **homes)
         }
     }
 
-    if (has_unseen_input(run))
-        exceptions_note_unseen_input(&run->exceptions);
     run->stores = stores_for_uploads(staged_bytes[NODE_UPLOAD]);
     int useful = threads_for(staged_bytes[NODE_UPLOAD] + staged_bytes[NODE_DOWNLOAD]);
     int allowed = execution->threads < run->engine->threads ? execution->threads : run->engine->threads;
@@ -121,14 +159,15 @@ static void list_unfinished(const struct run *run)
         if (!progress->home || progress->pending == 0)
             continue;
         struct region region = run->nodes[i].transfer.region;
+        int32_t product = run->nodes[i].product;
         if (progress->pending == progress->cutting.count) {
-            execution->unfinished[execution->unfinished_count++] = region;
+            execution->unfinished[execution->unfinished_count++] = (struct output_part){product, region};
             continue;
         }
         for (int32_t piece = 0; piece < progress->cutting.count; piece++)
             if (!progress->home[piece])
                 execution->unfinished[execution->unfinished_count++] =
-                    piece_region(region, progress->cutting, piece);
+                    (struct output_part){product, piece_region(region, progress->cutting, piece)};
     }
 }
 
@@ -153,8 +192,7 @@ enum execution_status execute(struct engine *engine, struct execution *execution
         free(execution->unfinished);
         execution->unfinished = NULL;
     }
-    execution->inputs_held |= run.exceptions.everywhere;
-    execution->raised = exceptions_end(&run.exceptions);
+    end_exceptions(&run);
     free(homes);
     free(run.progress);
     free(run.next);

@@ -18,9 +18,15 @@ struct timing {
     double start, end;
 };
 
+struct output_part {
+    int32_t product;
+    struct region region;
+};
+
 struct execution {
     const struct graph *graph;
     const struct call *call; /* NULL if the graph has no kernels */
+    int32_t batch_size;      /* if not 0, `call` is the first of so many, each with OPERAND_COUNT memories */
     const struct operand_memory *memories;
     char *arenas[MAX_GPUS];
     int threads;
@@ -32,13 +38,25 @@ struct execution {
     /* Results. After a failure, `unfinished` holds the output regions that were not written, in the
      * graph's order; the caller frees it. */
     char error[160];
-    struct region *unfinished;
+    struct output_part *unfinished;
     size_t unfinished_count;
     /* FE_OVERFLOW and FE_INVALID, as the CPU would have raised them for the output that was written. The
      * host sees only what it stages, so operands in pinned, managed or device memory leave this 0. */
     unsigned raised;
+    unsigned *raised_by_call; /* NULL, or the same for each call, to be filled in */
     unsigned inputs_held; /* without a call: enum special, of the uploads of this and earlier executions */
 };
+
+static inline int32_t execution_call_count(const struct execution *execution)
+{
+    return execution->batch_size ? execution->batch_size : execution->call != NULL;
+}
+
+static inline const struct operand_memory *execution_memory(const struct execution *execution,
+                                                            int32_t product, int operand)
+{
+    return &execution->memories[(size_t)product * OPERAND_COUNT + operand];
+}
 
 static inline struct matrix execution_tile(const struct execution *execution, int gpu,
                                            struct location location)

@@ -87,7 +87,8 @@ void run_settle(struct run *run, struct piece piece, uint64_t ticket)
 
 static struct matrix on_gpu(const struct run *run, int gpu, struct location location, struct tile tile)
 {
-    const struct operand_memory *memory = &run->execution->memories[tile.operand];
+    const struct operand_memory *memory =
+        &run->execution->memories[tile.operand]; /* a batch has none resident */
     if (location.ld > 0)
         return execution_tile(run->execution, gpu, location);
     return matrix_from(memory->matrix, memory->element, tile.region.row, tile.region.col);
@@ -96,7 +97,7 @@ static struct matrix on_gpu(const struct run *run, int gpu, struct location loca
 static enum device_status launch_kernel(const struct run *run, const struct node *node,
                                         const struct queue *queue)
 {
-    struct product product = term_product(run->execution->call, &node->kernel.term);
+    struct product product = term_product(&run->execution->call[node->product], &node->kernel.term);
     struct matrix *operands = product.kernel.operands;
     const struct location *locations = node->kernel.locations;
     operands[OPERAND_C] =

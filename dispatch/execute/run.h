@@ -32,8 +32,8 @@ struct run {
     struct line lines[MAX_GPUS][NODE_KIND_COUNT];
     int32_t untaken; /* nodes */
     bool failed;
-    struct exceptions exceptions;
-    unsigned behind[MAX_GPUS]; /* queues found pending in this round, which are not asked again */
+    struct exceptions *exceptions; /* one for each call, and at least one */
+    unsigned behind[MAX_GPUS];     /* queues found pending in this round, which are not asked again */
 };
 
 struct piece {

@@ -165,7 +165,7 @@ struct line {
 
 struct simulation {
     struct graph *graph;
-    const struct call *call;
+    const struct call *calls;
     const struct machine *machine;
     const struct placement *placements;
     int gpus;
@@ -194,7 +194,7 @@ static double unshared_seconds(const struct call *call, const struct call *solve
 
 static double kernel_time(struct simulation *simulation, const struct node *node)
 {
-    struct call kernel = term_product(simulation->call, &node->kernel.term).kernel;
+    struct call kernel = term_product(&simulation->calls[node->product], &node->kernel.term).kernel;
     for (int i = 0; i < simulation->kernel_count && i < REMEMBERED_KERNELS; i++) {
         const __typeof__(*simulation->kernels) *known = &simulation->kernels[i];
         if (known->m == kernel.m && known->n == kernel.n && known->k == kernel.k &&
@@ -204,7 +204,7 @@ static double kernel_time(struct simulation *simulation, const struct node *node
     const struct processor *processor = &simulation->machine->gpus[node->gpu].processor;
     double seconds = kernel_seconds(processor, &kernel);
     if (kernel.family == FAMILY_TRSM)
-        seconds += unshared_seconds(simulation->call, &kernel, processor, seconds);
+        seconds += unshared_seconds(simulation->calls, &kernel, processor, seconds);
     simulation->kernels[simulation->kernel_count++ % REMEMBERED_KERNELS] = (__typeof__(*simulation->kernels)){
         kernel.m, kernel.n, kernel.k, (int)kernel.family, node->gpu, seconds};
     return seconds;
@@ -224,7 +224,8 @@ static bool is_staged(const struct simulation *simulation, const struct node *no
     enum memory_kind kind = simulation->placements[node->transfer.operand].kind;
     return kind < MEMORY_PINNED ||
            (kind == MEMORY_PINNED &&
-            (node->transfer.mask || (node->kind == NODE_DOWNLOAD && call_reads_output(simulation->call))));
+            (node->transfer.mask ||
+             (node->kind == NODE_DOWNLOAD && call_reads_output(&simulation->calls[node->product]))));
 }
 
 static void try_to_start(struct simulation *simulation, struct line *line, struct node *node)
@@ -243,8 +244,8 @@ static void try_to_start(struct simulation *simulation, struct line *line, struc
         double delay = link.latency;
         if (node->kind != NODE_PEER) {
             bool staged = is_staged(simulation, node);
-            line->left *=
-                run_factor(simulation->call, node->transfer.operand, node->transfer.region.rows, staged);
+            line->left *= run_factor(&simulation->calls[node->product], node->transfer.operand,
+                                     node->transfer.region.rows, staged);
             delay +=
                 staged ? piece_seconds(&simulation->machine->host, link, node->bytes, simulation->staged) : 0;
         }
@@ -360,7 +361,7 @@ static struct estimate summarise(const struct simulation *simulation)
     return estimate;
 }
 
-struct estimate time_graph(struct graph *graph, const struct call *call, const struct machine *machine,
+struct estimate time_graph(struct graph *graph, const struct call *calls, const struct machine *machine,
                            const struct placement placements[OPERAND_COUNT])
 {
     struct simulation *simulation =
@@ -368,7 +369,7 @@ struct estimate time_graph(struct graph *graph, const struct call *call, const s
     if (!simulation)
         return (struct estimate){0};
     simulation->graph = graph;
-    simulation->call = call;
+    simulation->calls = calls;
     simulation->machine = machine;
     simulation->placements = placements;
     simulation->next = (int32_t *)(simulation + 1);

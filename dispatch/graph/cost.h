@@ -50,8 +50,9 @@ double fixed_seconds(const struct host_model *host, double staged_bytes);
 /* The host's energy for copying this much. */
 double staging_joules(const struct host_model *host, double staged_bytes);
 
-/* Simulates the graph and notes each node's start and end in it. Zero seconds without memory. */
-struct estimate time_graph(struct graph *graph, const struct call *call, const struct machine *machine,
+/* Simulates the graph of a call or a batch, and notes each node's start and end in it. Zero seconds without
+ * memory. */
+struct estimate time_graph(struct graph *graph, const struct call *calls, const struct machine *machine,
                            const struct placement placements[OPERAND_COUNT]);
 
 /* Lower is better. */

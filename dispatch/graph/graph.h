@@ -31,6 +31,7 @@ struct node {
     enum node_kind kind;
     int gpu;                                    /* for NODE_PEER, the receiver */
     int queue;                                  /* which of the GPU's queues */
+    int32_t product;                            /* which of a batch's calls it serves first; else 0 */
     int32_t first_dependency, dependency_count; /* a range of graph.dependencies */
     union {
         struct {

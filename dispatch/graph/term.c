@@ -139,3 +139,25 @@ bool draws_on_earlier(const struct call *call)
     bool lower = (call->uplo == 'L') == (call->trans_a == 'N');
     return (call->side == 'L') == lower;
 }
+
+bool share_operand(const struct call *first, const struct call *second, enum operand operand)
+{
+    struct matrix a = first->operands[operand], b = second->operands[operand];
+    return a.data == b.data && a.ld == b.ld &&
+           call_extent(first, operand).rows == call_extent(second, operand).rows &&
+           call_extent(first, operand).cols == call_extent(second, operand).cols;
+}
+
+struct stretch outputs_stretch(const struct call *calls, int32_t count)
+{
+    char *start = calls->operands[OPERAND_C].data;
+    uintptr_t end = 0;
+    for (const struct call *call = calls; call < calls + count; call++) {
+        struct matrix output = call->operands[OPERAND_C];
+        uintptr_t last =
+            (uintptr_t)output.data + matrix_span_bytes(output, call->element, call_extent(call, OPERAND_C));
+        start = (uintptr_t)output.data < (uintptr_t)start ? output.data : start;
+        end = last > end ? last : end;
+    }
+    return (struct stretch){start, end - (uintptr_t)start};
+}

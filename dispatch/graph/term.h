@@ -29,6 +29,17 @@ struct span diagonal_span(const struct call *call, struct region output);
 /* For trmm and trsm: whether a row or column of the result draws on those before it, or those after. */
 bool draws_on_earlier(const struct call *call);
 
+/* Whether two calls name the very same matrix as that operand. */
+bool share_operand(const struct call *first, const struct call *second, enum operand operand);
+
+struct stretch {
+    char *start;
+    size_t bytes;
+};
+
+/* From the lowest address of these calls' outputs to the highest. */
+struct stretch outputs_stretch(const struct call *calls, int32_t count);
+
 static inline bool family_has_two_products(enum family family)
 {
     return family == FAMILY_SYR2K || family == FAMILY_HER2K;

@@ -5,7 +5,6 @@
 #include "dispatch/level3/operands.h"
 #include "dispatch/level3/plan_cache.h"
 #include "dispatch/level3/warm_up.h"
-#include "dispatch/route/admission.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -15,11 +14,6 @@ static void locate(struct level3_operation *self)
 {
     locate_operands(&self->call, self->placements);
     self->operation.residence = residence_of(self->placements, OPERAND_COUNT);
-}
-
-static bool is_empty(const struct call *call)
-{
-    return call->m == 0 || call->n == 0 || (call->k == 0 && call->beta.real == 1 && call->beta.imag == 0);
 }
 
 static bool has_misaligned_operand(const struct level3_operation *self)
@@ -38,7 +32,7 @@ static const char *screen(struct operation *operation)
     self->call = without_void_product(self->original);
     locate(self);
     operation->multiplications = (double)call->m * (double)call->n * (double)call->k;
-    if (is_empty(call))
+    if (call_is_empty(call))
         return "there is nothing to compute";
     const char *flaw = has_misaligned_operand(self) ? "a complex operand is not aligned to its size" : NULL;
     if (operation->residence == IN_DEVICE_MEMORY && flaw)
@@ -47,7 +41,8 @@ static const char *screen(struct operation *operation)
         return flaw;
     if (output_overlaps_input(call))
         return "the output overlaps an input";
-    if (operation->residence == IN_HOST_MEMORY && !gate_settings()->reproducible && output_is_untouched(call))
+    if (operation->residence == IN_HOST_MEMORY && !gate_settings()->reproducible &&
+        output_is_untouched(call, 1))
         self->placements[OPERAND_C].kind = MEMORY_UNTOUCHED;
     return NULL;
 }
@@ -86,15 +81,13 @@ static void estimate(struct operation *operation, const struct machine *machine,
         return;
     }
     const struct plan *plan = &self->shared->plan;
-    /* The cold start includes the first routine's kernels. */
-    bool loads = platform->engine_state() == ENGINE_READY && !machine->gpus[0].properties.simulated;
     *forecast = (struct forecast){.obstacle = plan->graph.node_count ? NULL : plan->reason,
                                   .cpu_seconds = plan->cpu.seconds / self->shared->cpu_factor,
                                   .gpu_seconds = plan->gpu.estimate.seconds,
                                   .cpu_joules = plan->cpu.joules,
                                   .gpu_joules = plan->gpu.estimate.joules,
                                   .setup = kernel_setup(&self->call),
-                                  .setup_seconds = loads ? KERNEL_LOADING_SECONDS : 0};
+                                  .setup_seconds = kernel_loading_seconds(operation, machine)};
 }
 
 static void compute_part(struct cpu_blas *parts, const struct call *part)
@@ -133,7 +126,7 @@ static void run_on_cpu(struct operation *operation)
     struct level3_operation *self = (struct level3_operation *)operation;
     if (self->shrunk)
         self->real->compute(self->real, &self->call);
-    else if (operation->residence == IN_HOST_MEMORY || !is_empty(&self->call))
+    else if (operation->residence == IN_HOST_MEMORY || !call_is_empty(&self->call))
         self->real->forward(self->real);
 }
 
@@ -162,45 +155,27 @@ static unsigned gpus_holding_operands(const struct level3_operation *self, const
     return gpus;
 }
 
-/* The GPUs that the call would use if all were open. Sets `worth_waiting` if it gains a start from each. */
-static unsigned gpus_of_best_plan(const struct level3_operation *self, const struct machine *machine,
-                                  bool *worth_waiting)
+static struct candidate best_with_all_gpus(const struct operation *operation, const struct machine *machine)
 {
+    const struct level3_operation *self = (const struct level3_operation *)operation;
+    struct candidate best = {0};
     struct plan *plan = malloc(sizeof *plan);
     if (!plan)
-        return 0;
+        return best;
     struct budget budget = budget_for(machine, ~0U, self->placements);
     plan_call(&self->call, machine, &budget, plan);
-    const struct layout *layout = &plan->gpu.layout;
-    unsigned gpus = 0;
-    for (int i = 0; plan->route != ROUTE_CPU && i < layout->gpu_count; i++)
-        gpus |= 1U << layout->gpus[i];
-    double gain = self->operation.bid.gpu_seconds - plan->gpu.estimate.seconds;
-    *worth_waiting = gpus && start_pays(machine, gain / layout->gpu_count);
+    if (plan->route != ROUTE_CPU)
+        best = plan->gpu;
     plan_free(plan);
     free(plan);
-    return gpus;
+    return best;
 }
 
-/* Further GPUs cost a start each, so they are opened once the first has been busy for that long. */
 static void open_gpus(struct operation *operation, const struct machine *machine)
 {
-    static _Atomic int64_t busy_nanoseconds;
-    const struct level3_operation *self = (const struct level3_operation *)operation;
-    unsigned open = operation->router->platform->open_gpus(), all = (1U << machine->gpu_count) - 1;
-    if ((open & all) == all)
-        return;
-    unsigned holding = gpus_holding_operands(self, machine);
-    busy_nanoseconds += nanoseconds(operation->bid.gpu_seconds);
-    if (holding ? !(holding & ~open) : !start_pays(machine, (double)busy_nanoseconds * 1e-9))
-        return;
-    busy_nanoseconds = 0;
-    bool wait = holding;
-    sigset_t mask = signals_hold(0);
-    engine_open(holding ? holding : gpus_of_best_plan(self, machine, &wait));
-    signals_release(&mask);
-    if (wait)
-        engine_await_opening();
+    open_further_gpus(operation, machine,
+                      gpus_holding_operands((struct level3_operation *)operation, machine),
+                      best_with_all_gpus);
 }
 
 static bool load_kernels(struct operation *operation)

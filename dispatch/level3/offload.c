@@ -1,15 +1,11 @@
 #include "dispatch/level3/offload.h"
 
-#include "dispatch/execute/execute.h"
-#include "dispatch/execute/trace.h"
-#include "dispatch/graph/cost.h"
 #include "dispatch/level3/finish.h"
+#include "dispatch/level3/launch.h"
 #include "dispatch/level3/plan_cache.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-
-enum { MOST_REPLANS = 4 };
 
 /* A shorter call would lose more by being planned again than a better layout gains. */
 static const double shortest_replanned_seconds = 2e-3;
@@ -27,27 +23,6 @@ struct job {
     struct execution execution;
     enum execution_status status;
 };
-
-/* Asks for memory only when the arenas are too small: even asking how much is free takes time. Lowers
- * the budget to what a GPU can give. */
-static bool reserve(struct engine *engine, const struct graph *graph, struct budget *budget,
-                    char *arenas[MAX_GPUS])
-{
-    bool reserved = true;
-    for (int index = 0; index < engine->gpu_count; index++) {
-        struct gpu *gpu = &engine->gpus[index];
-        size_t needed = graph->arena_bytes[index];
-        if (needed > gpu->arena_bytes) {
-            size_t available = gate_budget(engine, index);
-            if (needed > available || !gpu_arena(gpu, needed)) {
-                budget->memory[index] = needed > available ? available : needed / 2;
-                reserved = false;
-            }
-        }
-        arenas[index] = gpu->arena;
-    }
-    return reserved;
-}
 
 static bool await_program(struct engine *engine, struct job *job)
 {
@@ -99,24 +74,10 @@ static bool note_pinned_operands(const struct job *job, struct budget *budget)
 
 static void run_plan(struct engine *engine, struct job *job, const struct plan *plan)
 {
-    const struct call *call = &job->gpu_part;
-    const struct settings *settings = settings_get();
-    const struct estimate *estimate = &plan->gpu.estimate;
-    struct execution *execution = &job->execution;
-    execution->graph = &plan->graph;
-    execution->call = call;
-    execution->memories = job->memories;
-    execution->threads = job->machine->host.copy_threads;
-    execution->piece_bytes = piece_bytes_for(&job->machine->host, estimate->bytes_up + estimate->bytes_down);
-    execution->stage_downloads = call_reads_output(call);
-    execution->sync = settings->sync;
-    job->status = execute_traced(engine, execution, job->outcome->routine);
-
-    for (int32_t i = 0; i < plan->graph.node_count; i++)
-        job->outcome->gpus |= 1U << plan->graph.nodes[i].gpu;
-    job->outcome->bytes_up += estimate->bytes_up;
-    job->outcome->bytes_down += estimate->bytes_down;
-    job->outcome->bytes_peer += estimate->bytes_peer;
+    job->execution.call = &job->gpu_part;
+    job->execution.memories = job->memories;
+    job->status = launch_plan(engine, plan, job->machine, &job->execution, job->outcome->routine);
+    count_traffic(&plan->graph, 0, 1, job->outcome);
 }
 
 static void run_job(struct engine *engine, void *context)
@@ -132,7 +93,7 @@ static void run_job(struct engine *engine, void *context)
         plan_call(&job->gpu_part, job->machine, &budget, &revised);
     const struct plan *plan = revised.graph.node_count ? &revised : job->plan;
     for (int attempt = 0; attempt <= MOST_REPLANS; attempt++) {
-        if (reserve(engine, &plan->graph, &budget, job->execution.arenas)) {
+        if (reserve_arenas(engine, &plan->graph, &budget, job->execution.arenas)) {
             run_plan(engine, job, plan);
             break;
         }
@@ -204,7 +165,7 @@ bool offload(const struct call *call, const struct plan *plan, const struct mach
             finish_region(call, whole, cpu);
     } else {
         for (size_t i = 0; i < job.execution.unfinished_count; i++)
-            finish_region(call, job.execution.unfinished[i], cpu);
+            finish_region(call, job.execution.unfinished[i].region, cpu);
     }
     free(job.execution.unfinished);
     return computed;

@@ -1,6 +1,7 @@
 #include "dispatch/level3/operands.h"
 
 #include "devmem/copy/block.h"
+#include "dispatch/graph/term.h"
 #include "dispatch/route/gate.h"
 
 #include <sys/mman.h>
@@ -41,16 +42,20 @@ struct call without_void_product(const struct call *call)
     return scaling;
 }
 
-bool output_is_untouched(const struct call *call)
+bool output_is_untouched(const struct call *calls, int32_t count)
 {
-    struct matrix output = call->operands[OPERAND_C];
-    size_t bytes = matrix_span_bytes(output, call->element, call_extent(call, OPERAND_C));
-    if (bytes < SMALLEST_UNTOUCHED_BYTES || output.ld > call->m + call->m / 16 || call_reads_output(call) ||
-        family_has_triangular_output(call->family))
+    size_t written = 0;
+    for (const struct call *call = calls; call < calls + count; call++) {
+        if (call_reads_output(call) || family_has_triangular_output(call->family))
+            return false;
+        written += (size_t)call->m * (size_t)call->n * element_size(call->element);
+    }
+    struct stretch output = outputs_stretch(calls, count);
+    if (output.bytes < SMALLEST_UNTOUCHED_BYTES || output.bytes > written + written / 16)
         return false;
     size_t page = (size_t)getpagesize();
     for (size_t sample = 1; sample <= SAMPLED_PAGES; sample++) {
-        char *address = (char *)output.data + bytes / (SAMPLED_PAGES + 1) * sample;
+        char *address = output.start + output.bytes / (SAMPLED_PAGES + 1) * sample;
         unsigned char present = 0;
         if (mincore(address - (uintptr_t)address % page, page, &present) != 0 || (present & 1))
             return false;

@@ -14,6 +14,13 @@ struct setup *kernel_setup(const struct call *call)
     return &setups[call->family][call->element];
 }
 
+double kernel_loading_seconds(const struct operation *operation, const struct machine *machine)
+{
+    /* The cold start includes the first routine's kernels. */
+    bool started = operation->router->platform->engine_state() == ENGINE_READY;
+    return started && !machine->gpus[0].properties.simulated ? KERNEL_LOADING_SECONDS : 0;
+}
+
 /* Runs the routine, and the gemm that its tiles need, on whatever the arena holds. A failure will show
  * again in a real call. */
 static void run_on_scratch(struct engine *engine, void *context)
@@ -54,4 +61,29 @@ bool load_kernels_in_background(const struct call *call, const struct layout *la
         return true;
     free(kernel);
     return false;
+}
+
+/* Further GPUs cost a start each, so they are opened once the first has been busy for that long. A call
+ * waits for them if it gains a start from each. */
+void open_further_gpus(const struct operation *operation, const struct machine *machine, unsigned holding,
+                       struct candidate (*best)(const struct operation *, const struct machine *))
+{
+    static _Atomic int64_t busy_nanoseconds;
+    unsigned open = operation->router->platform->open_gpus(), all = (1U << machine->gpu_count) - 1;
+    if ((open & all) == all)
+        return;
+    busy_nanoseconds += nanoseconds(operation->bid.gpu_seconds);
+    if (holding ? !(holding & ~open) : !start_pays(machine, (double)busy_nanoseconds * 1e-9))
+        return;
+    busy_nanoseconds = 0;
+    sigset_t mask = signals_hold(0);
+    struct candidate wanted = holding ? (struct candidate){0} : best(operation, machine);
+    unsigned gpus = holding;
+    for (int i = 0; i < wanted.layout.gpu_count; i++)
+        gpus |= 1U << wanted.layout.gpus[i];
+    engine_open(gpus);
+    signals_release(&mask);
+    double gain = operation->bid.gpu_seconds - wanted.estimate.seconds;
+    if (holding || (gpus && start_pays(machine, gain / wanted.layout.gpu_count)))
+        engine_await_opening();
 }

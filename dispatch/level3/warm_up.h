@@ -1,4 +1,5 @@
-/* cuBLAS loads a routine's kernels at its first use, which takes longer than most calls do. */
+/* What takes longer than most calls do: cuBLAS loading a routine's kernels at its first use, and opening
+ * further GPUs. */
 #pragma once
 
 #include "dispatch/level3/plan/plan.h"
@@ -8,4 +9,10 @@
 
 struct setup *kernel_setup(const struct call *call);
 
+double kernel_loading_seconds(const struct operation *operation, const struct machine *machine);
+
 bool load_kernels_in_background(const struct call *call, const struct layout *layout);
+
+/* Opens the GPUs `holding` operands, or else, when that pays, those of the operation's `best` layout. */
+void open_further_gpus(const struct operation *operation, const struct machine *machine, unsigned holding,
+                       struct candidate (*best)(const struct operation *, const struct machine *));

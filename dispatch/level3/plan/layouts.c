@@ -8,9 +8,8 @@
 
 #include <string.h>
 
-/* Tiles below the smallest are tried only when memory forces it. Their sides are multiples of what the
- * kernels' own tiles are. */
-enum { LARGEST_TILE = 1 << 15, SMALLEST_TILE = 256, TILE_GRAIN = 128, MOST_CHOSEN_TASKS = 1 << 16 };
+/* Tiles below the smallest are tried only when memory forces it. */
+enum { LARGEST_TILE = 1 << 15, SMALLEST_TILE = 256, MOST_CHOSEN_TASKS = 1 << 16 };
 enum { MOST_PANELS = 16, MOST_PARTS = 4 };
 
 /* The formula for square tiles leaves stalls out, so that for panels is scaled to compare with it. */
@@ -29,15 +28,6 @@ struct search {
     int count;
     bool cramped; /* a layout did not fit */
 };
-
-/* Near `tile`, without a sliver at the end. */
-static int64_t even_tile(int64_t length, int64_t tile)
-{
-    if (length <= tile + tile / 4)
-        return length > 0 ? length : 1;
-    int64_t even = divide_up(length, divide_up(length, tile));
-    return tile < TILE_GRAIN ? even : divide_up(even, TILE_GRAIN) * TILE_GRAIN;
-}
 
 static void set_tiles(struct layout *layout, const struct call *call, int64_t side, int64_t depth)
 {

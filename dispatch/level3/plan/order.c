@@ -127,6 +127,22 @@ struct region deal_bounds(const struct deal *deal, int member)
     return bounds_and_count(deal, member, &tasks);
 }
 
+struct task task_of(const struct tiling *tiling, int64_t row, int64_t col, struct span steps, int64_t rank)
+{
+    struct task task = {.row = (int32_t)row,
+                        .col = (int32_t)col,
+                        .step = (int32_t)(steps.start + rank),
+                        .opens = rank == 0,
+                        .closes = rank == steps.length - 1,
+                        .tiles = {-1, -1, -1}};
+    struct term term = tiling_term(tiling, row, col, task.step);
+    struct product product = term_product(tiling->call, &term);
+    for (int i = 0; i < product.input_count; i++)
+        task.tiles[i] = tiling_tile_number(tiling, product.inputs[i].operand, product.inputs[i].region);
+    task.tiles[OPERAND_C] = tiling_tile_number(tiling, OPERAND_C, term.output);
+    return task;
+}
+
 struct walk {
     const struct deal *deal;
     int member;
@@ -138,22 +154,9 @@ struct walk {
 static void visit(struct walk *walk, int64_t block_row, int64_t block_col, struct span ranks)
 {
     int64_t row = walk->block.row + block_row, col = walk->block.col + block_col;
-    const struct tiling *tiling = walk->deal->tiling;
     struct span steps = steps_of(walk->deal, walk->member, row, col);
-    for (int64_t rank = ranks.start; rank < smaller(ranks.start + ranks.length, steps.length); rank++) {
-        struct task *task = &walk->list->tasks[walk->list->count++];
-        *task = (struct task){(int32_t)row,
-                              (int32_t)col,
-                              (int32_t)(steps.start + rank),
-                              .opens = rank == 0,
-                              .closes = rank == steps.length - 1,
-                              .tiles = {-1, -1, -1}};
-        struct term term = tiling_term(tiling, row, col, task->step);
-        struct product product = term_product(tiling->call, &term);
-        for (int i = 0; i < product.input_count; i++)
-            task->tiles[i] = tiling_tile_number(tiling, product.inputs[i].operand, product.inputs[i].region);
-        task->tiles[OPERAND_C] = tiling_tile_number(tiling, OPERAND_C, term.output);
-    }
+    for (int64_t rank = ranks.start; rank < smaller(ranks.start + ranks.length, steps.length); rank++)
+        walk->list->tasks[walk->list->count++] = task_of(walk->deal->tiling, row, col, steps, rank);
 }
 
 static void visit_shells(struct walk *walk, int64_t first, int64_t end, struct span ranks)
@@ -185,9 +188,9 @@ static void visit_block(struct walk *walk, int64_t corner)
     visit_shells(walk, corner, INT32_MAX, all);
 }
 
-static bool link_uses(const struct tiling *tiling, struct task_list *list)
+bool link_uses(const int64_t first_tile[OPERAND_COUNT + 1], struct task_list *list)
 {
-    int32_t *next = calloc((size_t)tiling->first_tile[OPERAND_COUNT], sizeof *next);
+    int32_t *next = calloc((size_t)first_tile[OPERAND_COUNT], sizeof *next);
     if (!next)
         return false;
     for (int32_t i = list->count - 1; i >= 0; i--) {
@@ -198,7 +201,7 @@ static bool link_uses(const struct tiling *tiling, struct task_list *list)
                 continue;
             task->next_use[role] = next[tile] ? next[tile] - 1 : NEVER_AGAIN;
             if (!next[tile])
-                list->distinct[(tile >= tiling->first_tile[1]) + (tile >= tiling->first_tile[2])]++;
+                list->distinct[(tile >= first_tile[1]) + (tile >= first_tile[2])]++;
             next[tile] = i + 1;
         }
     }
@@ -223,5 +226,5 @@ bool order_tasks(const struct deal *deal, int member, struct blocking blocking, 
             visit_block(&walk, blocking.corner);
         }
     }
-    return link_uses(deal->tiling, list);
+    return link_uses(deal->tiling->first_tile, list);
 }

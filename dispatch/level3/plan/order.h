@@ -4,6 +4,7 @@
 #include "dispatch/level3/plan/tiling.h"
 
 struct task {
+    int32_t product; /* in a batch */
     int32_t row, col, step;
     bool opens, closes; /* this GPU's first and last step of the cell */
     /* The kernel's operands by tile number, or -1, and the index of the next task that uses each. */
@@ -17,6 +18,13 @@ struct task_list {
     int32_t count;
     int32_t distinct[OPERAND_COUNT]; /* how many tiles of each operand the tasks use */
 };
+
+/* One of the `steps` of a cell that a GPU takes. Its next uses are for link_uses to fill in. */
+struct task task_of(const struct tiling *tiling, int64_t row, int64_t col, struct span steps, int64_t rank);
+
+/* Finds each tile's next use, and counts the distinct ones. Tiles are numbered as in struct tiling. False
+ * without memory. */
+bool link_uses(const int64_t first_tile[OPERAND_COUNT + 1], struct task_list *list);
 
 struct deal {
     const struct tiling *tiling;

@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-/* A further device, the CPU included, must gain this much. */
-static const double worthwhile = 0.95;
 /* Candidates are timed until planning would pass this share of the call, at this cost for each node. */
 static const double planning_share = 0.007, node_seconds = 0.3e-6;
 static const double overhead_nodes = 24, most_nodes = 1 << 18;
@@ -36,26 +34,33 @@ static bool has_resident_operand(const struct budget *budget)
 }
 
 /* What a fixed amount of arithmetic costs on the GPU, by the objective. */
-static double gpu_cost(const struct planner *planner, int gpu)
+static double gpu_cost(const struct gpu_model *gpu, enum element element, enum objective objective)
 {
-    const struct processor *processor = &planner->machine->gpus[gpu].processor;
-    double seconds = 1 / processor->flops[planner->call->element];
-    return estimate_score(&(struct estimate){.seconds = seconds, .joules = seconds * processor->watts},
-                          planner->budget->objective);
+    double seconds = 1 / gpu->processor.flops[element];
+    return estimate_score(&(struct estimate){.seconds = seconds, .joules = seconds * gpu->processor.watts},
+                          objective);
+}
+
+int rank_gpus(enum element element, const struct machine *machine, const struct budget *budget,
+              int gpus[MAX_GPUS])
+{
+    int count = 0;
+    for (int gpu = 0; gpu < machine->gpu_count; gpu++) {
+        if (!budget->memory[gpu])
+            continue;
+        double cost = gpu_cost(&machine->gpus[gpu], element, budget->objective);
+        int at = count++;
+        for (; at > 0 && gpu_cost(&machine->gpus[gpus[at - 1]], element, budget->objective) > cost; at--)
+            gpus[at] = gpus[at - 1];
+        gpus[at] = gpu;
+    }
+    return count;
 }
 
 static void list_gpus(struct planner *planner)
 {
     const struct machine *machine = planner->machine;
-
-    for (int gpu = 0; gpu < machine->gpu_count; gpu++) {
-        if (!planner->budget->memory[gpu])
-            continue;
-        int at = planner->gpu_count++;
-        for (; at > 0 && gpu_cost(planner, planner->gpus[at - 1]) > gpu_cost(planner, gpu); at--)
-            planner->gpus[at] = planner->gpus[at - 1];
-        planner->gpus[at] = gpu;
-    }
+    planner->gpu_count = rank_gpus(planner->call->element, machine, planner->budget, planner->gpus);
     if (!planner->gpu_count || !has_resident_operand(planner->budget))
         return;
     /* One GPU does it all: the one that holds the output, or else an input. */

@@ -6,6 +6,9 @@
 #include "dispatch/settings/settings.h"
 #include "perfdb/model/machine.h"
 
+/* A further device, the CPU included, must gain this much. */
+static const double worthwhile = 0.95;
+
 struct budget {
     size_t memory[MAX_GPUS]; /* 0: that GPU is not to be used */
     struct placement placements[OPERAND_COUNT];
@@ -52,6 +55,10 @@ void plan_call(const struct call *call, const struct machine *machine, const str
                struct plan *plan);
 
 void plan_free(struct plan *plan);
+
+/* Lists the GPUs that the budget allows, best first. Returns how many. */
+int rank_gpus(enum element element, const struct machine *machine, const struct budget *budget,
+              int gpus[MAX_GPUS]);
 
 /* The larger of the kernels' time on resident data and one pinned transfer of the operands, with every
  * GPU of the machine sharing both perfectly. */

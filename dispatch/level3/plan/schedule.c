@@ -17,10 +17,10 @@ struct member {
 };
 
 struct builder {
-    const struct call *call;
     const struct machine *machine;
     const struct budget *budget;
-    struct tiling tiling;
+    const struct tiling *tilings; /* one, or one for each product of a batch */
+    const struct tiling *tiling;  /* of the task at hand */
     struct deal deal;
     struct graph *graph;
     int32_t *download_of_tile; /* one more than the node, or 0 */
@@ -72,25 +72,32 @@ static struct location location_of(const struct builder *builder, const struct m
 {
     if (member->resident[tile.operand])
         return (struct location){0, 0};
-    return (struct location){slot->offset, packed_ld(tile.region.rows, builder->call->element)};
+    return (struct location){slot->offset, packed_ld(tile.region.rows, builder->tiling->call->element)};
+}
+
+static struct node *add_node(struct builder *builder, enum node_kind kind, const struct member *member)
+{
+    struct node *node = builder->failed ? NULL : graph_add(builder->graph, kind, member->gpu);
+    builder->failed = !node;
+    if (node)
+        node->product = (int32_t)(builder->tiling - builder->tilings);
+    return node;
 }
 
 static struct node *add_transfer(struct builder *builder, enum node_kind kind, struct member *member,
                                  struct tile tile, const struct slot *slot)
 {
-    struct node *node = graph_add(builder->graph, kind, member->gpu);
-    if (!node) {
-        builder->failed = true;
+    struct node *node = add_node(builder, kind, member);
+    if (!node)
         return NULL;
-    }
     node->transfer.operand = (int)tile.operand;
     /* Only the host can pick a triangle out; another card's tile travels whole. */
     node->transfer.mask =
         builder->budget->placements[tile.operand].kind >= MEMORY_MANAGED ? MASK_FULL : tile.mask;
     node->transfer.region = tile.region;
     node->transfer.location = location_of(builder, member, tile, slot);
-    node->bytes =
-        (double)tile.region.rows * (double)tile.region.cols * (double)element_size(builder->call->element);
+    node->bytes = (double)tile.region.rows * (double)tile.region.cols *
+                  (double)element_size(builder->tiling->call->element);
     return node;
 }
 
@@ -157,11 +164,9 @@ static struct slot *fetch(struct builder *builder, struct member *member, struct
 static void add_kernel(struct builder *builder, struct member *member, const struct term *term, int queue,
                        const struct tile tiles[OPERAND_COUNT], struct slot *const slots[OPERAND_COUNT])
 {
-    struct node *node = builder->failed ? NULL : graph_add(builder->graph, NODE_KERNEL, member->gpu);
-    if (!node) {
-        builder->failed = true;
+    struct node *node = add_node(builder, NODE_KERNEL, member);
+    if (!node)
         return;
-    }
     node->queue = queue;
     node->kernel.term = *term;
     for (int role = 0; role < OPERAND_COUNT; role++) {
@@ -174,14 +179,14 @@ static void add_kernel(struct builder *builder, struct member *member, const str
 
 static struct tile output_tile(const struct builder *builder, struct region region)
 {
-    return (struct tile){OPERAND_C, region, output_mask(builder->call, region)};
+    return (struct tile){OPERAND_C, region, output_mask(builder->tiling->call, region)};
 }
 
 static void save_output(struct builder *builder, struct member *member, int64_t row, int64_t col,
                         struct slot *slot)
 {
     slot->unsaved = false;
-    struct tile tile = output_tile(builder, tiling_term(&builder->tiling, row, col, 0).output);
+    struct tile tile = output_tile(builder, tiling_term(builder->tiling, row, col, 0).output);
     if (member->resident[OPERAND_C] || !add_transfer(builder, NODE_DOWNLOAD, member, tile, slot))
         return;
     note_read(builder, slot, QUEUE_DOWN);
@@ -198,12 +203,14 @@ static int queue_for(const struct builder *builder, struct member *member, const
 
 static void add_task(struct builder *builder, struct member *member)
 {
-    const struct call *call = builder->call;
     const struct task *task = &member->store.list.tasks[member->done];
-    struct term term = tiling_term(&builder->tiling, task->row, task->col, task->step);
+    builder->tiling = &builder->tilings[task->product];
+    const struct call *call = builder->tiling->call;
+    struct term term = tiling_term(builder->tiling, task->row, task->col, task->step);
     term.first = task->opens;
     term.partial =
-        builder->deal.owners[task->row + task->col * builder->tiling.rows] != member - builder->members;
+        builder->deal.layout->split_k &&
+        builder->deal.owners[task->row + task->col * builder->tiling->rows] != member - builder->members;
     struct product product = term_product(call, &term);
 
     struct tile tiles[OPERAND_COUNT] = {product.inputs[0], product.inputs[1],
@@ -254,9 +261,9 @@ static struct member *next_member(struct builder *builder)
 
 static void join_partial_sums(struct builder *builder, int64_t row, int64_t col, struct member *owner)
 {
-    struct term term = {.output = tiling_term(&builder->tiling, row, col, 0).output, .join = true};
+    struct term term = {.output = tiling_term(builder->tiling, row, col, 0).output, .join = true};
     struct tile tile = output_tile(builder, term.output);
-    int32_t number = tiling_tile_number(&builder->tiling, OPERAND_C, term.output);
+    int32_t number = tiling_tile_number(builder->tiling, OPERAND_C, term.output);
     struct shelf *shelf = &owner->store.shelves[OPERAND_C];
     struct slot *sum = owner->store.slot_of_tile[number];
     for (int i = 0; i < builder->member_count; i++) {
@@ -273,10 +280,10 @@ static void join_partial_sums(struct builder *builder, int64_t row, int64_t col,
 
 static bool create_members(struct builder *builder, const struct layout *layout)
 {
-    struct call tile = *builder->call;
-    tile.m = builder->tiling.tile_m;
-    tile.n = builder->tiling.tile_n;
-    tile.k = builder->tiling.tile_k;
+    struct call tile = *builder->tiling->call;
+    tile.m = builder->tiling->tile_m;
+    tile.n = builder->tiling->tile_n;
+    tile.k = builder->tiling->tile_k;
     double *speeds = builder->deal.speeds, total = 0;
     for (int i = 0; i < layout->gpu_count; i++) {
         const struct processor *processor = &builder->machine->gpus[layout->gpus[i]].processor;
@@ -302,39 +309,81 @@ static bool create_members(struct builder *builder, const struct layout *layout)
     return true;
 }
 
-static bool build(struct builder *builder, const struct layout *layout)
+static bool create_batch_members(struct builder *builder, const struct batch_tiling *tiling)
 {
-    const struct tiling *tiling = &builder->tiling;
-    builder->download_of_tile = calloc((size_t)tiling->first_tile[OPERAND_COUNT], sizeof(int32_t));
-    if (!builder->download_of_tile || !create_members(builder, layout))
-        return false;
+    const struct layout *layout = builder->deal.layout;
+    for (int i = 0; i < layout->gpu_count; i++) {
+        struct member *member = &builder->members[builder->member_count++];
+        member->gpu = layout->gpus[i];
+        if (!order_batch(tiling, builder->machine, layout, i, &member->store.list) ||
+            !store_create_for_list(&member->store, tiling->slot_bytes, tiling->first_tile[OPERAND_COUNT],
+                                   builder->budget->memory[member->gpu]))
+            return false;
+        builder->graph->arena_bytes[member->gpu] = member->store.bytes;
+    }
+    return true;
+}
+
+static bool build(struct builder *builder, int64_t tile_count)
+{
+    const struct tiling *tiling = builder->tiling;
+    builder->download_of_tile = calloc((size_t)tile_count, sizeof(int32_t));
+    builder->failed = !builder->download_of_tile;
     for (struct member *member; !builder->failed && (member = next_member(builder));)
         add_task(builder, member);
-    for (int64_t cell = 0; layout->split_k && !builder->failed && cell < tiling->rows * tiling->cols; cell++)
+    int64_t joined_cells = builder->deal.layout->split_k ? tiling->rows * tiling->cols : 0;
+    for (int64_t cell = 0; !builder->failed && cell < joined_cells; cell++)
         if (builder->deal.owners[cell] >= 0)
             join_partial_sums(builder, cell % tiling->rows, cell / tiling->rows,
                               &builder->members[builder->deal.owners[cell]]);
     return !builder->failed;
 }
 
-bool schedule(const struct call *call, const struct machine *machine, const struct budget *budget,
-              const struct layout *layout, struct graph *graph)
+static struct builder *builder_create(const struct tiling *tilings, const struct machine *machine,
+                                      const struct budget *budget, const struct layout *layout,
+                                      struct graph *graph)
 {
-    struct builder *builder =
-        tiling_task_count(call, layout) <= MAX_TASKS ? calloc(1, sizeof *builder) : NULL;
+    struct builder *builder = calloc(1, sizeof *builder);
     if (!builder)
-        return false;
-    builder->call = call;
+        return NULL;
     builder->machine = machine;
     builder->budget = budget;
     builder->graph = graph;
-    builder->tiling = tiling_of(call, layout);
-    builder->deal = (struct deal){.tiling = &builder->tiling, .layout = layout};
-    bool built = build(builder, layout);
+    builder->tilings = builder->tiling = tilings;
+    builder->deal = (struct deal){.tiling = tilings, .layout = layout};
+    return builder;
+}
+
+static void builder_free(struct builder *builder)
+{
+    if (!builder)
+        return;
     for (int i = 0; i < builder->member_count; i++)
         store_free(&builder->members[i].store);
     free(builder->deal.owners);
     free(builder->download_of_tile);
     free(builder);
+}
+
+bool schedule(const struct call *call, const struct machine *machine, const struct budget *budget,
+              const struct layout *layout, struct graph *graph)
+{
+    if (tiling_task_count(call, layout) > MAX_TASKS)
+        return false;
+    struct tiling tiling = tiling_of(call, layout);
+    struct builder *builder = builder_create(&tiling, machine, budget, layout, graph);
+    bool built =
+        builder && create_members(builder, layout) && build(builder, tiling.first_tile[OPERAND_COUNT]);
+    builder_free(builder);
+    return built;
+}
+
+bool schedule_batch(const struct batch_tiling *tiling, const struct machine *machine,
+                    const struct budget *budget, const struct layout *layout, struct graph *graph)
+{
+    struct builder *builder = builder_create(tiling->products, machine, budget, layout, graph);
+    bool built =
+        builder && create_batch_members(builder, tiling) && build(builder, tiling->first_tile[OPERAND_COUNT]);
+    builder_free(builder);
     return built;
 }

@@ -121,6 +121,16 @@ static bool shelf_create(struct shelf *shelf, int32_t count, size_t slot_bytes, 
     return true;
 }
 
+static bool create_shelves(struct store *store, const struct division *division, int64_t tile_count)
+{
+    for (int operand = 0; operand < OPERAND_COUNT; operand++)
+        if (!shelf_create(&store->shelves[operand], (int32_t)division->counts[operand],
+                          (size_t)division->slot_bytes[operand], &store->bytes))
+            return false;
+    store->slot_of_tile = calloc((size_t)tile_count, sizeof(struct slot *));
+    return store->slot_of_tile;
+}
+
 bool store_create(struct store *store, const struct deal *deal, int member, size_t memory,
                   const bool resident[OPERAND_COUNT], int spare_outputs)
 {
@@ -138,13 +148,46 @@ bool store_create(struct store *store, const struct deal *deal, int member, size
         (room <= 0 || !divide_for_streaming(store, deal, member, room, &division)))
         return false;
     division.counts[OPERAND_C] += spare_outputs;
+    return create_shelves(store, &division, tiling->first_tile[OPERAND_COUNT]);
+}
 
-    for (int operand = 0; operand < OPERAND_COUNT; operand++)
-        if (!shelf_create(&store->shelves[operand], (int32_t)division.counts[operand],
-                          (size_t)division.slot_bytes[operand], &store->bytes))
-            return false;
-    store->slot_of_tile = calloc((size_t)tiling->first_tile[OPERAND_COUNT], sizeof(struct slot *));
-    return store->slot_of_tile;
+/* The most tiles of each operand that wait for a later task at one time. False without memory. */
+static bool count_waiting(const struct task_list *list, int64_t tile_count, int64_t most[OPERAND_COUNT])
+{
+    bool *waits = calloc((size_t)tile_count, sizeof *waits);
+    if (!waits)
+        return false;
+    int64_t waiting[OPERAND_COUNT] = {0};
+    for (const struct task *task = list->tasks; task < list->tasks + list->count; task++) {
+        for (int role = 0; role < OPERAND_COUNT; role++) {
+            if (task->tiles[role] < 0)
+                continue;
+            bool again = task->next_use[role] != NEVER_AGAIN;
+            waiting[role] += again - waits[task->tiles[role]];
+            waits[task->tiles[role]] = again;
+            most[role] = waiting[role] > most[role] ? waiting[role] : most[role];
+        }
+    }
+    free(waits);
+    return true;
+}
+
+bool store_create_for_list(struct store *store, const size_t slot_bytes[OPERAND_COUNT], int64_t tile_count,
+                           size_t memory)
+{
+    struct division division;
+    int64_t targets[OPERAND_COUNT] = {0};
+    if (!count_waiting(&store->list, tile_count, targets))
+        return false;
+    for (int operand = 0; operand < OPERAND_COUNT; operand++) {
+        division.slot_bytes[operand] = (double)slot_bytes[operand];
+        division.counts[operand] = smaller(1, store->list.distinct[operand]);
+        targets[operand] += WARM_TASKS + 2;
+    }
+    if (division_bytes(&division) > (double)memory)
+        return false;
+    grow(&division, targets, store->list.distinct, (double)memory);
+    return create_shelves(store, &division, tile_count);
 }
 
 void store_free(struct store *store)

@@ -35,6 +35,10 @@ struct store {
 bool store_create(struct store *store, const struct deal *deal, int member, size_t memory,
                   const bool resident[OPERAND_COUNT], int spare_outputs);
 
+/* The same for tasks that are already in the store's list, whose cells are computed one at a time. */
+bool store_create_for_list(struct store *store, const size_t slot_bytes[OPERAND_COUNT], int64_t tile_count,
+                           size_t memory);
+
 void store_free(struct store *store);
 
 /* Gives `tile` a slot for task `now`, evicting by the known schedule. The slot keeps its writer and

@@ -1,5 +1,16 @@
 #include "dispatch/level3/plan/tiling.h"
 
+/* Sides are multiples of what the kernels' own tiles are. */
+enum { TILE_GRAIN = 128 };
+
+int64_t even_tile(int64_t length, int64_t tile)
+{
+    if (length <= tile + tile / 4)
+        return length > 0 ? length : 1;
+    int64_t even = divide_up(length, divide_up(length, tile));
+    return tile < TILE_GRAIN ? even : divide_up(even, TILE_GRAIN) * TILE_GRAIN;
+}
+
 static int64_t tile_count(int64_t length, int64_t tile)
 {
     return length > 0 ? divide_up(length, tile) : 1;

@@ -15,6 +15,9 @@ struct tiling {
     int64_t tile_rows[OPERAND_COUNT], first_tile[OPERAND_COUNT + 1];
 };
 
+/* A side near `tile` that leaves no sliver at the end of `length`. */
+int64_t even_tile(int64_t length, int64_t tile);
+
 /* An estimate of the kernels in the layout that cannot overflow; check it before tiling_of. */
 double tiling_task_count(const struct call *call, const struct layout *layout);
 

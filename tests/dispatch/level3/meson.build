@@ -15,6 +15,7 @@ core_tests = {
   'hybrid': [],
   'faults': [],
   'soak': [],
+  'batch': ['0,0'],
 }
 core_programs = {}
 foreach name, real_devices : core_tests
@@ -34,4 +35,12 @@ if have_cuda
          args: [files('test_device_memory.py'), checker.full_path(), core_programs['properties']],
          depends: cuda_module)
   endif
+endif
+
+batch_script = files('test_batch_symbols.py')
+test('batch-symbols', python, args: batch_script, env: test_env, depends: [libulms, sim_module], suite: 'level3',
+     timeout: 300)
+if have_cuda
+  test('batch-symbols-gpu', python, args: [batch_script, '--gpu'], env: test_env, depends: [libulms, cuda_module],
+       suite: ['gpu', 'level3'], timeout: 300)
 endif

@@ -1,0 +1,58 @@
+#include "dispatch/level3/batch_job.h"
+
+#include "dispatch/level3/plan_cache.h"
+
+#include <stdlib.h>
+
+static struct operand_memory *bind_operands(struct engine *engine, const struct batch_job *job)
+{
+    const struct batch *batch = job->batch;
+    struct operand_memory *memories = malloc((size_t)batch->count * OPERAND_COUNT * sizeof *memories);
+    struct operand_memory *memory = memories;
+    for (const struct call *call = batch->products; memories && call < batch->products + batch->count;
+         call++) {
+        for (enum operand operand = 0; operand < OPERAND_COUNT; operand++, memory++) {
+            *memory =
+                operand_memory_of(engine, call->operands[operand], call->element, call_extent(call, operand));
+            if (memory->kind == MEMORY_PAGEABLE || memory->kind == MEMORY_MANAGED)
+                memory->kind = job->placements[operand].kind;
+        }
+    }
+    return memories;
+}
+
+static bool plan_and_reserve(struct engine *engine, struct batch_job *job, struct plan *plan)
+{
+    struct budget budget = budget_for(job->machine, engine->open_gpus, job->placements);
+    for (int attempt = 0; attempt <= MOST_REPLANS; attempt++) {
+        plan_free(plan);
+        plan_batch(job->batch, job->machine, &budget, plan);
+        if (!plan->graph.node_count || (attempt > 0 && plan->gpu.estimate.seconds > job->cpu_seconds))
+            return false;
+        if (reserve_arenas(engine, &plan->graph, &budget, job->execution.arenas))
+            return true;
+    }
+    return false;
+}
+
+void batch_job_run(struct engine *engine, void *batch_job)
+{
+    struct batch_job *job = batch_job;
+    struct operand_memory *memories = bind_operands(engine, job);
+    struct plan plan = {0};
+    job->status = EXECUTION_NOT_STARTED;
+    if (memories && plan_and_reserve(engine, job, &plan)) {
+        job->execution.call = job->batch->products;
+        job->execution.batch_size = job->batch->count;
+        job->execution.memories = memories;
+        job->status = launch_plan(engine, &plan, job->machine, &job->execution, job->routine);
+    }
+    job->graph = plan.graph;
+    free(memories);
+}
+
+void batch_job_free(struct batch_job *job)
+{
+    free(job->execution.unfinished);
+    graph_free(&job->graph);
+}
