@@ -40,12 +40,14 @@ void *cuda_library_open(const char *soname);
 /* The cuBLAS that load_kernels opened. */
 void *cuda_blas_library(void);
 
-/* Makes the card current and points the device's cuBLAS handle at the stream. */
-enum device_status cuda_blas_use(struct device *device, struct stream *stream);
+/* Makes the card current, points the device's cuBLAS handle at the stream, and sees to it that the
+ * environment cannot lower the precision of this element type. */
+enum device_status cuda_blas_use(struct device *device, struct stream *stream, enum element element);
 
 enum device_status cuda_blas_check(cublasStatus_t status, const char *what);
 
-/* Entries of the device table that live outside runtime.c. */
+/* Entries of the device table that other files define or use. */
+enum device_status cuda_copy(struct device *device, struct stream *stream, const struct copy *copy);
 enum device_status cuda_describe(int card, struct device_properties *properties);
 enum device_status cuda_load_kernels(void);
 enum device_status cuda_prepare(struct device *device);

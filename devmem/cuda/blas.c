@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 /* The four precisions of a routine differ only in what their pointers point to, so the double-precision
  * prototype serves them all. */
@@ -70,16 +71,32 @@ enum device_status cuda_blas_check(cublasStatus_t status, const char *what)
 
 enum device_status cuda_prepare(struct device *device)
 {
-    if (cuda_select(device) != DEVICE_OK ||
-        cuda_blas_check(cublas.create(&device->blas), "cublasCreate") != DEVICE_OK)
-        return DEVICE_FAILED;
-    /* The handle is ours alone, and the default mode never lowers precision. */
-    return cuda_blas_check(cublas.set_math_mode(device->blas, CUBLAS_DEFAULT_MATH), "cublasSetMathMode");
+    return cuda_select(device) == DEVICE_OK &&
+                   cuda_blas_check(cublas.create(&device->blas), "cublasCreate") == DEVICE_OK
+               ? DEVICE_OK
+               : DEVICE_FAILED;
 }
 
-enum device_status cuda_blas_use(struct device *device, struct stream *stream)
+/* cuBLAS lets the environment trade digits for speed in every mode but the pedantic one. That mode is free in
+ * single precision, but in double it costs up to a quarter, so there it is used only when it is needed.
+ * cuBLAS reads its variables once, and so do we. */
+static cublasMath_t full_precision_mode(enum element element)
 {
-    if (cuda_select(device) != DEVICE_OK)
+    static _Atomic enum { UNREAD, NATIVE, EMULATED } doubles;
+    if (element_real(element) == ELEMENT_S)
+        return CUBLAS_PEDANTIC_MATH;
+    if (doubles == UNREAD) {
+        const char *emulate = getenv("CUBLAS_EMULATE_DOUBLE_PRECISION");
+        doubles = emulate && strcmp(emulate, "0") != 0 ? EMULATED : NATIVE;
+    }
+    return doubles == EMULATED ? CUBLAS_PEDANTIC_MATH : CUBLAS_DEFAULT_MATH;
+}
+
+enum device_status cuda_blas_use(struct device *device, struct stream *stream, enum element element)
+{
+    if (cuda_select(device) != DEVICE_OK ||
+        cuda_blas_check(cublas.set_math_mode(device->blas, full_precision_mode(element)),
+                        "cublasSetMathMode") != DEVICE_OK)
         return DEVICE_FAILED;
     return cuda_blas_check(cublas.set_stream(device->blas, (cudaStream_t)stream), "cublasSetStream");
 }
@@ -135,7 +152,7 @@ static enum device_status clear_imaginary_diagonal(struct stream *stream, const 
 
 enum device_status cuda_kernel(struct device *device, struct stream *stream, const struct call *call)
 {
-    enum device_status status = cuda_blas_use(device, stream);
+    enum device_status status = cuda_blas_use(device, stream, call->element);
     if (status == DEVICE_OK && (call->family == FAMILY_HERK || call->family == FAMILY_HER2K))
         status = clear_imaginary_diagonal(stream, call);
     if (status != DEVICE_OK)

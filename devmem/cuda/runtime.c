@@ -176,7 +176,7 @@ static enum device_status drain_card(struct device *device)
     return ON_DEVICE(device, cudaDeviceSynchronize, );
 }
 
-static enum device_status copy_runs(struct device *device, struct stream *stream, const struct copy *copy)
+enum device_status cuda_copy(struct device *device, struct stream *stream, const struct copy *copy)
 {
     cudaStream_t on = (cudaStream_t)stream;
     if (copy->height == 1 || (copy->to_pitch == copy->width && copy->from_pitch == copy->width))
@@ -228,7 +228,7 @@ MODULE_EXPORT const struct device_table ulms_device_table = {
     .query = query,
     .drain = drain,
     .drain_card = drain_card,
-    .copy = copy_runs,
+    .copy = cuda_copy,
     .prefetch = prefetch,
     .kernel = cuda_kernel,
 };

@@ -74,7 +74,7 @@ static bool grow(size_t bytes)
 }
 
 bool backup_open(struct backup *backup, struct engine *engine, const struct host_model *host,
-                 const struct recipe *recipe)
+                 const struct lapack_job *job)
 {
     *backup = (struct backup){.engine = engine, .host = *host};
     /* The thread that feeds the GPU must not wait for a core. */
@@ -82,9 +82,9 @@ bool backup_open(struct backup *backup, struct engine *engine, const struct host
         backup->host.copy_threads = host->cores > 2 ? host->cores - 2 : 1;
 
     size_t offsets[MAX_INPUTS] = {0}, bytes = 0;
-    for (int i = 0; i < recipe->input_count; i++) {
-        struct block block = recipe->inputs[i].host;
-        if (!recipe->inputs[i].overwritten)
+    for (int i = 0; i < job->input_count; i++) {
+        struct block block = job->inputs[i].host;
+        if (!input_is_overwritten(job, i))
             continue;
         block.mask &= ~(unsigned)MASK_REAL_DIAGONAL;
         offsets[backup->count] = bytes;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dispatch/execute/move.h"
-#include "dispatch/lapack/recipe.h"
+#include "dispatch/lapack/job.h"
 
 struct backup {
     struct engine *engine;
@@ -12,10 +12,10 @@ struct backup {
     int count;
 };
 
-/* Finds room for the recipe's overwritten inputs. False if the host cannot spare it; else backup_close
+/* Finds room for the job's overwritten inputs. False if the host cannot spare it; else backup_close
  * must follow. */
 bool backup_open(struct backup *backup, struct engine *engine, const struct host_model *host,
-                 const struct recipe *recipe);
+                 const struct lapack_job *job);
 
 /* Starts copying. Nothing else may be moved until backup_wait. */
 void backup_start(struct backup *backup);

@@ -3,152 +3,110 @@
 #include "dispatch/execute/move.h"
 #include "perfdb/model/arithmetic.h"
 
-/* What a factorization costs beyond its operations. A CPU is held up by work that grows with the elements,
- * such as panels, and by the share of the operations that further threads do not speed up; a GPU by a chain
- * of small kernels for each column. The CPU's figures are those of the reference algorithms on a good BLAS,
- * as in OpenBLAS, and err on the quick side. */
-struct habits {
-    enum lapack_routine routine;
-    const char *suffix;
-    double long_flops, cube_flops;         /* times long side x order^2, and times order^3 */
-    double cpu_efficiency, gpu_efficiency; /* against gemm; the CPU's on one thread */
-    double cpu_serial_share;
-    double cpu_element_seconds, gpu_element_seconds, gpu_column_seconds;
-    double gpu_passes, gpu_passes_per_column; /* over the matrix */
+struct pricing {
+    struct lapack_job job;
+    const struct machine *machine;
+    double cpu_seconds, kernel_seconds, survey_seconds;
 };
 
-/* What a vendor's own factorizations take of that time, or of OpenBLAS's calibrated one. */
-static const double tuned_share = 0.4;
-
-enum { EIGENVALUES = STEP_FACTORING_COUNT, SINGULAR_VALUES };
-
-// clang-format off
-static const struct habits habits_table[] = {
-    /*                                            flops        efficiency serial seconds per             GPU passes
-     *                                            long cube    CPU  GPU          element         column  all  per column */
-    [STEP_GETRF]      = {LAPACK_GETRF, "",        1, -1.0 / 3, 0.7, 0.6,  0.05,  4e-9,   0,      3.2e-6, 64,  0},
-    [STEP_POTRF]      = {LAPACK_POTRF, "",        0,  1.0 / 3, 0.7, 0.6,  0.06,  2.5e-9, 0,      0.7e-6, 0,   0},
-    [STEP_POTRI]      = {LAPACK_POTRI, "",        0,  2.0 / 3, 0.7, 0.25, 0.06,  3.5e-9, 0,      3e-6,   0,   0},
-    [STEP_GEQRF]      = {LAPACK_GEQRF, "",        2, -2.0 / 3, 0.8, 0.6,  0.5,   9e-9,   0,      4e-6,   64,  0},
-    [STEP_ORGQR]      = {LAPACK_ORGQR, "",        2, -2.0 / 3, 0.8, 0.6,  0.5,   6e-9,   0,      1.5e-6, 16,  0},
-    [STEP_SYEVD]      = {LAPACK_SYEVD, "",        0,  4,       0.8, 0.6,  0.6,   70e-9,  0,      18e-6,  0,   1.0 / 6},
-    [STEP_GESVD]      = {LAPACK_GESVD, "",        6,  6,       0.8, 0.05, 0.6,   160e-9, 150e-9, 60e-6,  64,  1},
-    [STEP_POLAR_SVD]  = {LAPACK_GESDD, "",        6,  6,       0.8, 0.12, 0.6,   160e-9, 0,      45e-6,  128, 0},
-    [EIGENVALUES]     = {LAPACK_SYEVD, "_values", 0,  4.0 / 3, 0.7, 0.6,  0.8,   40e-9,  0,      16e-6,  0,   1.0 / 6},
-    [SINGULAR_VALUES] = {LAPACK_GESDD, "_values", 2,  2.0 / 3, 0.4, 0.3,  0.9,   80e-9,  15e-9,  40e-6,  64,  1},
-};
-// clang-format on
-
-static const struct habits *habits_of(const struct step *step)
+static const struct processor *gpu_of(const struct pricing *pricing)
 {
-    if (step->job == 'N')
-        return &habits_table[step->kind == STEP_SYEVD ? EIGENVALUES : SINGULAR_VALUES];
-    return &habits_table[step->kind];
+    return &pricing->machine->gpus[0].processor;
 }
 
-static double order_of(const struct step *step)
+struct factoring step_factoring(const struct step *step)
 {
-    return lesser((double)step->m, (double)step->n);
+    static const enum algorithm algorithms[SOLVER_STEP_COUNT] = {
+        [STEP_GETRF] = ALGORITHM_GETRF, [STEP_POTRF] = ALGORITHM_POTRF,     [STEP_POTRI] = ALGORITHM_POTRI,
+        [STEP_SYTRF] = ALGORITHM_SYTRF, [STEP_GEQRF] = ALGORITHM_GEQRF,     [STEP_SYEVD] = ALGORITHM_SYEVD,
+        [STEP_GESVD] = ALGORITHM_GESVD, [STEP_POLAR_SVD] = ALGORITHM_GESDD, [STEP_GEEV] = ALGORITHM_GEEV,
+    };
+    return (struct factoring){algorithms[step->kind], step->element, step->m, step->n, step->k};
 }
 
-static double modelled_step_seconds(const struct processor *processor, const struct step *step, bool on_gpu)
+static void price_kernel(struct lapack_job *job, const struct call *call)
 {
-    const struct habits *habits = habits_of(step);
-    double order = order_of(step), length = greater((double)step->m, (double)step->n);
-    double flops = (habits->long_flops * length + habits->cube_flops * order) * order * order;
-    if (step->kind == STEP_ORGQR)
-        flops *= (double)step->k / order;
-    if (step->job == 'A')
-        flops += 4 * length * (length - order) * order;
-    double weight = element_is_complex(step->element) ? 2 : 1;
-    double peak_seconds = weight * weight * flops / processor->flops[step->element];
-    double bytes = length * order * (double)element_size(step->element);
-    if (!on_gpu) {
-        /* Only the square part of a long matrix is iterated on. */
-        double elements = order * order + (length - order) * order * (step->job ? 0.1 : 1);
-        double idling = habits->cpu_serial_share * greater(processor->threads - 1, 0);
-        return peak_seconds * (1 / habits->cpu_efficiency + idling) +
-               weight * elements * habits->cpu_element_seconds;
+    struct pricing *pricing = (struct pricing *)job;
+    pricing->kernel_seconds += call->n <= 2 * PROBES ? thin_kernel_seconds(gpu_of(pricing), call)
+                                                     : kernel_seconds(gpu_of(pricing), call);
+}
+
+static void price_step(struct lapack_job *job, const struct step *step)
+{
+    struct pricing *pricing = (struct pricing *)job;
+    if (step->kind < SOLVER_STEP_COUNT) {
+        struct factoring factoring = step_factoring(step);
+        pricing->kernel_seconds += factoring_seconds(gpu_of(pricing), &factoring);
+    } else if (step->kind == STEP_TRMM) {
+        struct call call = call_of_shape(FAMILY_TRMM, step->element, step->m, step->k, step->m);
+        price_kernel(job, &call);
+    } else {
+        pricing->kernel_seconds += array_step_seconds(gpu_of(pricing), step);
     }
-    return peak_seconds / habits->gpu_efficiency + order * order * habits->gpu_element_seconds +
-           (order + 16) * habits->gpu_column_seconds +
-           bytes * (lesser(habits->gpu_passes, 2 * order) + habits->gpu_passes_per_column * order) /
-               processor->bandwidth;
 }
 
-struct sample step_sample(const struct step *step, bool on_gpu)
+static double bytes_of(const struct block *block)
 {
-    /* Work is the modelled time on a fixed processor, so it has the right shape beyond the measured sizes. */
-    static const struct processor typical[] = {{.flops = {2e12, 1e12, 2e12, 1e12}, .threads = 16},
-                                               {.flops = {5e13, 5e13, 5e13, 5e13}, .bandwidth = 2.5e12}};
-    const struct habits *habits = habits_of(step);
-    struct sample sample = {.size = {order_of(step)},
-                            .work = 1e12 * modelled_step_seconds(&typical[on_gpu], step, on_gpu)};
-    const char *name = lapack_name(habits->routine, step->element);
-    memcpy(sample.name, name, strlen(name));
-    memcpy(sample.name + strlen(name), habits->suffix, strlen(habits->suffix));
-    return sample;
+    double rows = (double)block->region.rows, cols = (double)block->region.cols, order = lesser(rows, cols);
+    double unused = block->mask & (MASK_LOWER | MASK_UPPER) ? order * (order - 1) / 2 : 0;
+    return (rows * cols - unused) * (double)element_size(block->element);
 }
 
-static double measured_step_seconds(const struct processor *processor, const struct step *step, bool on_gpu)
+static void price_survey(struct lapack_job *job, const struct block *block, struct line_sizes *sizes)
 {
-    struct sample sample = step_sample(step, on_gpu);
-    return measured_seconds(processor, sample.name, sample.size, sample.work);
+    (void)sizes;
+    struct pricing *pricing = (struct pricing *)job;
+    pricing->survey_seconds += bytes_of(block) / pricing->machine->host.staged_up;
 }
 
-static double factoring_seconds(const struct processor *processor, const struct step *step, bool on_gpu)
+static void price_cpu_algorithm(struct lapack_job *job, double times, const struct factoring *factoring)
 {
-    double measured = measured_step_seconds(processor, step, on_gpu);
-    if (measured > 0)
-        return measured;
-    /* A quick calibration has time for double precision only; the others miss the model as it does. */
-    struct step twin = *step;
-    twin.element = ELEMENT_D;
-    measured = measured_step_seconds(processor, &twin, on_gpu);
-    return modelled_step_seconds(processor, step, on_gpu) *
-           (measured > 0 ? measured / modelled_step_seconds(processor, &twin, on_gpu) : 1);
+    struct pricing *pricing = (struct pricing *)job;
+    pricing->cpu_seconds += times * factoring_seconds(&pricing->machine->host.processor, factoring) *
+                            (job->problem->tuned_library ? tuned_library_share : 1);
 }
 
-static double step_seconds(const struct processor *processor, const struct step *step, bool on_gpu)
+static void price_cpu_kernel(struct lapack_job *job, double times, const struct call *call)
 {
-    if (step->kind < STEP_FACTORING_COUNT)
-        return factoring_seconds(processor, step, on_gpu);
-    if (step->kind == STEP_ADJOINT)
-        return 0; /* nothing beside the decomposition that it serves */
-    struct call trsm = step_as_trsm(step);
-    return (step->kind == STEP_GETRS ? 2 : 1) * kernel_seconds(processor, &trsm);
+    struct pricing *pricing = (struct pricing *)job;
+    pricing->cpu_seconds += times * kernel_seconds(&pricing->machine->host.processor, call);
 }
 
-struct lapack_estimate lapack_estimate(const struct problem *problem, const struct recipe *recipe,
+struct lapack_estimate lapack_estimate(const struct problem *problem, bool careful,
                                        const struct machine *machine)
 {
-    const struct host_model *host = &machine->host;
-    const struct processor *gpu = &machine->gpus[0].processor;
-    double cpu_seconds = 0, kernels = 0, backup = 0;
-    for (int i = 0; i < recipe->step_count; i++) {
-        const struct step *step = &recipe->steps[i];
-        bool tuned = problem->tuned_library && step->kind < STEP_FACTORING_COUNT;
-        cpu_seconds += step_seconds(&host->processor, step, false) * (tuned ? tuned_share : 1);
-        kernels += step_seconds(gpu, step, true);
-    }
-    /* These two find vectors by QR iteration, where their kin divide and conquer. */
-    if ((problem->routine == LAPACK_SYEV || problem->routine == LAPACK_GESVD) &&
-        (problem->left.count || problem->right.count))
-        cpu_seconds *= 2;
+    static const struct job_actions actions = {price_step,          price_kernel,     price_survey,
+                                               price_cpu_algorithm, price_cpu_kernel, NULL};
+    struct pricing pricing = {{problem, &actions, .careful = careful}, .machine = machine};
+    const struct lapack_job *job = &pricing.job;
+    job_follow(&pricing.job);
 
-    for (int i = 0; i < recipe->input_count; i++)
-        if (recipe->inputs[i].overwritten)
-            backup += copied_bytes(&recipe->inputs[i], 1) / host->staged_down;
-    double transfers = move_seconds(machine, 0, copied_bytes(recipe->inputs, recipe->input_count), 0) +
-                       move_seconds(machine, 0, 0, copied_bytes(recipe->outputs, recipe->output_count));
-    double gpu_seconds = 2 * host->call_overhead + transfers + greater(kernels, backup);
-    /* Until it is measured, as long as it takes to read cuSOLVER from disk. */
-    const double usual_setup = 0.8;
+    const struct host_model *host = &machine->host;
+    double up = 0, down = 0, backup = 0, kernels = pricing.kernel_seconds;
+    for (int i = 0; i < job->input_count; i++) {
+        up += bytes_of(&job->inputs[i].host);
+        backup += input_is_overwritten(job, i) ? bytes_of(&job->inputs[i].host) / host->staged_down : 0;
+    }
+    for (int i = 0; i < job->output_count; i++)
+        down += job->outputs[i].from_host ? 0 : bytes_of(&job->outputs[i].host);
+    double copying =
+        pricing.survey_seconds + move_seconds(machine, 0, up, 0) + move_seconds(machine, 0, 0, down);
+    double gpu_seconds = 2 * host->call_overhead + copying + greater(kernels, backup);
+    /* What is left to the real routine is about as much of its work as of the rows. */
+    if (job->leaves_square)
+        gpu_seconds += pricing.cpu_seconds * 2 * (double)problem->n / (double)(3 * problem->m - problem->n);
     return (struct lapack_estimate){
-        .setup_seconds = measured_setup_seconds(gpu, LAPACK_SETUP_SAMPLE, usual_setup),
-        .cpu_seconds = cpu_seconds,
+        .refusal = job->refusal,
+        .cpu_seconds = pricing.cpu_seconds,
         .gpu_seconds = gpu_seconds,
-        .cpu_joules = cpu_seconds * host->processor.watts,
-        .gpu_joules = kernels * gpu->watts + (transfers + backup) * host->processor.watts,
+        .cpu_joules = pricing.cpu_seconds * host->processor.watts,
+        .gpu_joules = kernels * gpu_of(&pricing)->watts + (gpu_seconds - kernels) * host->processor.watts,
+        .setup_seconds =
+            measured_setup_seconds(gpu_of(&pricing), LAPACK_SETUP_SAMPLE, usual_solver_setup_seconds),
+        .kernel_seconds = kernels,
+        .bytes_up = up,
+        .bytes_down = down,
+        .device_bytes = job->peak_bytes,
+        .has_alternative = job->has_alternative,
     };
 }

@@ -1,20 +1,23 @@
 /* Predicted times of LAPACK work. Pure. */
 #pragma once
 
-#include "dispatch/lapack/recipe.h"
-#include "perfdb/model/measured.h"
+#include "dispatch/lapack/job.h"
 
 /* What calibration records for loading the solvers and running the first one. */
 #define LAPACK_SETUP_SAMPLE "lapack_setup"
 
 struct lapack_estimate {
+    const char *refusal;             /* why a GPU cannot take the problem, whatever its memory */
     double cpu_seconds, gpu_seconds; /* whole calls, warm, on the machine's first GPU */
     double cpu_joules, gpu_joules;
     double setup_seconds; /* once, beyond the cold start */
+    double kernel_seconds, bytes_up, bytes_down;
+    size_t device_bytes; /* without the solver's workspace */
+    bool has_alternative;
 };
 
-struct lapack_estimate lapack_estimate(const struct problem *problem, const struct recipe *recipe,
+struct lapack_estimate lapack_estimate(const struct problem *problem, bool careful,
                                        const struct machine *machine);
 
-/* The name, size and work under which calibration stores the time of a factoring step. */
-struct sample step_sample(const struct step *step, bool on_gpu);
+/* What one of the first SOLVER_STEP_COUNT steps is timed as. */
+struct factoring step_factoring(const struct step *step);

@@ -1,167 +1,218 @@
 #include "dispatch/lapack/lapack.h"
 
-#include "devmem/process/threads.h"
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/run.h"
-#include "dispatch/lapack/slowness.h"
-#include "dispatch/report/log.h"
-#include "dispatch/report/report.h"
-#include "dispatch/route/caller_state.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/lapack/steps/signs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 /* The GPU must win by this much: a factorization's time is predicted less closely than a product's. */
 static const double required_gain = 1.2;
 
-struct job {
+static struct setup solver_setup;
+
+static const struct signature *signature_of_call(const struct lapack_call *call)
+{
+    return signature_of(call->problem.routine, call->problem.element);
+}
+
+/* Makes the program's call, but for the integer at `place`, if that is one. */
+static void call_real_routine(const struct lapack_call *call, int place, int64_t value)
+{
+    void *arguments[MOST_ARGUMENTS + 1];
+    int64_t replacement = 0;
+    problem_store(&call->problem, &replacement, 0, value);
+    memcpy(arguments, call->arguments, sizeof call->arguments);
+    arguments[place] = &replacement;
+    fortran_call(call->real, arguments, signature_of_call(call)->count);
+}
+
+/* Has the real routine store the best lengths at the start of the workspaces. */
+static void query_workspace(const struct lapack_call *call)
+{
+    call_real_routine(call, signature_of_call(call)->lwork, -1);
+}
+
+static bool has_succeeded(const struct problem *problem)
+{
+    return !problem->info || problem_integer(problem, problem->info, 0) == 0;
+}
+
+static const char *screen(struct operation *operation)
+{
+    const struct lapack_call *call = (const struct lapack_call *)operation;
+    const struct problem *problem = &call->problem;
+    operation->multiplications = lapack_multiplications(signature_of_call(call)->work, (double)problem->m,
+                                                        (double)problem->n, (double)problem->k);
+    if (call->refusal)
+        return call->refusal;
+    return lapack_solver_state() == SOLVER_MISSING ? "cuSOLVER is not available" : NULL;
+}
+
+static struct timing_key key(const struct operation *operation)
+{
+    const struct lapack_call *call = (const struct lapack_call *)operation;
+    const struct problem *problem = &call->problem;
+    struct timing_key key = {
+        call->library, operation->outcome.routine, {problem->m, problem->n, problem->k}, 0};
+    if (problem->range == 'I')
+        key.sizes[2] =
+            problem_integer(problem, problem->last, 0) - problem_integer(problem, problem->first, 0) + 1;
+    memcpy(&key.options,
+           (char[8]){problem->job, problem->right_job, problem->range, problem->uplo, problem->trans,
+                     problem->side, (char)problem->type},
+           sizeof key.options);
+    return key;
+}
+
+struct forecast lapack_forecast(struct lapack_call *call, const struct machine *machine, size_t memory,
+                                bool forced)
+{
+    struct lapack_estimate best = lapack_estimate(&call->problem, false, machine);
+    call->quick_way = call->careful_way = true;
+    if (best.has_alternative && !forced) {
+        struct lapack_estimate careful = lapack_estimate(&call->problem, true, machine);
+        call->careful_way = careful.gpu_seconds < careful.cpu_seconds;
+        call->quick_way = best.gpu_seconds <= careful.gpu_seconds;
+        best = call->quick_way ? best : careful;
+    }
+    return (struct forecast){
+        .obstacle = best.refusal                 ? best.refusal
+                    : best.device_bytes > memory ? too_large
+                                                 : NULL,
+        .cpu_seconds = best.cpu_seconds,
+        .gpu_seconds = best.gpu_seconds,
+        .cpu_joules = best.cpu_joules,
+        .gpu_joules = best.gpu_joules,
+        .margin = required_gain,
+        .setup = machine->gpus[0].properties.simulated ? NULL : &solver_setup,
+        .setup_seconds = best.setup_seconds,
+    };
+}
+
+static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+{
+    bool forced = gate_settings()->offload == OFFLOAD_ALWAYS;
+    *forecast = lapack_forecast((struct lapack_call *)operation, machine,
+                                forced ? SIZE_MAX : gate_allowance(machine, 0), forced);
+}
+
+struct engine_job {
     struct lapack_run run;
-    const char *reason;
+    const char *refusal;
 };
 
 static void run_job(struct engine *engine, void *context)
 {
-    struct job *job = context;
+    struct engine_job *job = context;
     job->run.budget = gate_budget(engine, job->run.gpu);
-    job->reason = lapack_run(engine, &job->run);
+    job->refusal = lapack_run(engine, &job->run);
 }
 
-static const char *judge(const struct lapack_estimate *estimate, enum objective objective)
+/* Leaves the rest as the real routine would. */
+static void complete(struct lapack_call *call)
 {
-    double cpu = objective == OBJECTIVE_ENERGY ? 1 : estimate->cpu_seconds;
-    double gpu = objective == OBJECTIVE_ENERGY ? 1 : estimate->gpu_seconds;
-    if (objective == OBJECTIVE_TIME)
-        return cpu > required_gain * gpu ? NULL : "the CPU is predicted to win";
-    return cpu * estimate->cpu_joules > required_gain * gpu * estimate->gpu_joules
-               ? NULL
-               : "the CPU is predicted to use less energy";
+    const struct problem *problem = &call->problem;
+    route_enter_real_routine(&call->operation);
+    if (call->leaves_square)
+        call_real_routine(call, signature_of_call(call)->m, problem->n);
+    else if (problem->lwork)
+        query_workspace(call);
+    route_leave_real_routine(&call->operation);
+    if (problem->info && !call->leaves_square)
+        problem_store(problem, problem->info, 0, 0);
 }
 
-/* NULL if the GPU is worth asking for; else why not. */
-static const char *make_bid(const struct problem *problem, const struct machine *machine,
-                            const struct settings *settings, struct bid *bid, double *modelled_cpu)
+static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
-    /* Too large for any card, and for the recipe's byte counts. */
-    double side = (double)(problem->m > problem->n ? problem->m : problem->n);
-    double columns = (double)problem_order(problem) + (double)problem->k + (double)problem->left.count +
-                     (double)problem->right.count;
-    if (side * columns > 0x1p50)
-        return "does not fit in GPU memory";
-
-    struct recipe recipe;
-    recipe_make(&recipe, problem, false, NULL);
-    struct lapack_estimate estimate = lapack_estimate(problem, &recipe, machine);
-    *modelled_cpu = estimate.cpu_seconds;
-    if (!settings->reproducible) {
-        estimate.cpu_seconds = slowness_expect(problem, *modelled_cpu);
-        estimate.cpu_joules *= estimate.cpu_seconds / *modelled_cpu;
-    }
-    bool set_up = lapack_solver_state() == SOLVER_LOADED || machine->gpus[0].properties.simulated;
-    *bid = (struct bid){
-        .cpu_seconds = estimate.cpu_seconds,
-        .gpu_seconds = estimate.gpu_seconds,
-        .decided = true,
-        .setup_seconds = set_up ? 0 : estimate.setup_seconds,
-    };
-    if (settings->offload == OFFLOAD_ALWAYS)
-        return NULL;
-    if (recipe.bytes > gate_allowance(machine, 0))
-        return "does not fit in GPU memory";
-    return judge(&estimate, settings->objective);
-}
-
-/* Why a problem stays on the CPU without being timed, or NULL. */
-static const char *plain_reason(const struct problem *problem, const struct caller_state *state)
-{
-    const struct settings *settings = gate_settings();
-    bool needs_k = lapack_has_right_sides(problem->routine) || problem->routine == LAPACK_ORGQR;
-    if (problem_order(problem) == 0 || (needs_k && problem->k == 0))
-        return "there is nothing to compute";
-    if (gate_is_small((double)problem->m * (double)problem->n *
-                      ((double)problem_order(problem) + (double)problem->k)))
-        return "the call is small";
-    if (!caller_rounds_to_nearest(state) && settings->offload == OFFLOAD_AUTO)
-        return "the program has chosen a rounding mode";
-    return lapack_solver_state() == SOLVER_MISSING ? "cuSOLVER is not available" : NULL;
-}
-
-/* NULL if a GPU solved the problem; else why none did. */
-static const char *offload(const struct problem *problem, struct outcome *outcome, double *modelled_cpu)
-{
-    const struct settings *settings = gate_settings();
-    const char *reason = NULL;
-    const struct machine *machine = gate_machine(&reason);
-    if (!machine)
-        return reason;
-
-    struct bid bid = {0};
-    reason = make_bid(problem, machine, settings, &bid, modelled_cpu);
-    outcome->predicted_seconds = outcome->predicted_cpu_seconds = bid.cpu_seconds;
-    if (!reason)
-        reason = problem_flaw(problem);
-    if (!reason)
-        reason = gate_admit(&bid);
-    /* The engine has started by now, and the machine is no longer a guess. */
-    if (reason || !(machine = gate_started_machine(&reason)))
-        return reason;
-
-    struct job job = {.run = {.problem = problem, .host = &machine->host, .sync = settings->sync}};
-    if (!gate_run(&bid, run_job, NULL, &job))
-        return "the GPUs are not available";
+    struct lapack_call *call = (struct lapack_call *)operation;
+    struct engine_job job = {.run = {&call->problem, &machine->host, .sync = gate_settings()->sync,
+                                     .quick_way = call->quick_way, .careful_way = call->careful_way}};
+    if (!gate_run(&operation->bid, run_job, NULL, &job))
+        return gate_unavailable();
+    struct outcome *outcome = &operation->outcome;
     outcome->bytes_up = job.run.moved.bytes_up;
     outcome->bytes_down = job.run.moved.bytes_down;
     outcome->recovered = job.run.moved.error[0] != '\0';
     if (outcome->recovered)
         gate_device_failed(outcome->routine, job.run.moved.error);
-    if (!job.reason) {
-        outcome->route = ROUTE_GPU;
-        outcome->gpus = 1U << job.run.gpu;
-        outcome->predicted_seconds = bid.gpu_seconds;
-    }
-    return job.reason;
+    if (job.refusal)
+        return job.refusal;
+    outcome->gpus = 1U << job.run.gpu;
+    complete(call);
+    return NULL;
 }
 
-static void report(struct outcome *outcome, const struct problem *problem)
+static void run_on_cpu(struct operation *operation)
 {
-    char shape[80] = "";
-    if (log_enabled(LOG_LEVEL_INFO)) {
-        int length = snprintf(shape, sizeof shape, "m=%" PRId64 " n=%" PRId64, problem->m, problem->n);
-        if (problem->k)
-            snprintf(shape + length, sizeof shape - length, " k=%" PRId64, problem->k);
-    }
-    report_call(outcome, shape);
+    const struct lapack_call *call = (const struct lapack_call *)operation;
+    call_real_routine(call, NO_PLACE, 0);
+    operation->untimed |= !has_succeeded(&call->problem);
 }
 
-/* Not inlined, so that none of its arithmetic can be moved outside the saved state. */
-__attribute__((noinline)) static bool route_and_report(const struct problem *problem,
-                                                       struct caller_state *state,
-                                                       void (*forward)(void *context), void *context)
+static void describe(const struct operation *operation, char *text, size_t size)
 {
-    struct outcome outcome = {.routine = lapack_name(problem->routine, problem->element), .route = ROUTE_CPU};
-    double start = clock_seconds(), reported_before = reported_seconds, modelled_cpu = 0;
-    outcome.reason = plain_reason(problem, state);
-    if (!outcome.reason)
-        outcome.reason = offload(problem, &outcome, &modelled_cpu);
-    if (outcome.route == ROUTE_CPU) {
-        double forwarded = clock_seconds();
-        caller_state_restore(state);
-        bool outer = inside_cpu_lapack;
-        inside_cpu_lapack = true;
-        forward(context);
-        inside_cpu_lapack = outer;
-        *state = caller_state_save();
-        slowness_observe(problem, modelled_cpu, clock_seconds() - forwarded);
-    }
-    outcome.seconds = clock_seconds() - start - (reported_seconds - reported_before);
-    report(&outcome, problem);
-    return outcome.route == ROUTE_GPU;
+    const struct problem *problem = &((const struct lapack_call *)operation)->problem;
+    int length = snprintf(text, size, "m=%" PRId64 " n=%" PRId64, problem->m, problem->n);
+    if (problem->k)
+        snprintf(text + length, size - (size_t)length, " k=%" PRId64, problem->k);
 }
 
-bool dispatch_lapack(const struct problem *problem, void (*forward)(void *context), void *context)
+static const struct operation_kind lapack_kind = {
+    .screen = screen, key, estimate, run_on_gpus, run_on_cpu, describe};
+
+/* A GPU needs none of the caller's workspace, but a call with too little of it is still invalid. */
+static bool workspace_suffices(const struct lapack_call *call, const struct lapack_job *job)
 {
+    const struct problem *problem = &call->problem;
+    if ((double)problem->lrwork < job->least_lrwork || (double)problem->liwork < job->least_liwork)
+        return false;
+    if ((double)problem->lwork >= job->least_lwork)
+        return true;
+    /* A declined call has not been judged in full, and a query would complain of it once too often. */
+    if (job->refusal)
+        return true;
+    query_workspace(call);
+    return (double)problem->lwork >= real_at(problem->work, problem->element, 0);
+}
+
+/* The job follows the recipe dry. Not inlined, so that its arithmetic stays within the saved state. */
+__attribute__((noinline)) static bool inspect(struct lapack_call *call, struct lapack_job *job)
+{
+    static const struct job_actions none;
+    struct problem *problem = &call->problem;
+    if (!problem_decode(problem, call->arguments) || problem->a.data == routed_lapack_matrix)
+        return false;
+    *job = (struct lapack_job){problem, &none, .inspects = true};
+    if (problem_order(problem) == 0 || (signature_of_call(call)->k != NO_PLACE && problem->k == 0))
+        refuse(job, "there is nothing to compute");
+    else
+        job_follow(job);
+    call->refusal = job->refusal;
+    call->leaves_square = job->leaves_square;
+    return !job->invalid && workspace_suffices(call, job);
+}
+
+bool dispatch_lapack(struct lapack_call *call)
+{
+    const struct problem *problem = &call->problem;
+    struct lapack_job job;
     struct caller_state state = caller_state_save();
-    bool offloaded = route_and_report(problem, &state, forward, context);
+    bool valid = inspect(call, &job);
     caller_state_restore(&state);
-    return offloaded;
+    if (!valid)
+        return false;
+    call->operation = (struct operation){&lapack_kind,
+                                         {.routine = lapack_name(problem->routine, problem->element)},
+                                         .lapack_matrix = problem->a.data};
+    bool offloaded = route(&call->operation);
+    if (job.standardise && (!offloaded || job.standardises_both_sides) && has_succeeded(problem)) {
+        state = caller_state_save();
+        if (has_standard_signs(problem) && gate_may_ever_offload())
+            job.standardise(problem);
+        caller_state_restore(&state);
+    }
+    return true;
 }

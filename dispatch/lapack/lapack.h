@@ -2,7 +2,24 @@
 #pragma once
 
 #include "dispatch/lapack/problem.h"
+#include "dispatch/route/route.h"
 
-/* Solves a problem, possibly an empty one, on whichever route is best, and reports it. True if a GPU did,
- * and then LAPACK's info is 0. False if `forward`, which makes the program's call unchanged, did. */
-bool dispatch_lapack(const struct problem *problem, void (*forward)(void *context), void *context);
+struct lapack_call {
+    struct operation operation;
+    struct problem problem; /* its routine, element, width and tuned_library are set beforehand */
+    void *arguments[MOST_ARGUMENTS];
+    void *real;          /* the routine that the program would have reached */
+    const void *library; /* equal for routines of the same one */
+
+    /* dispatch_lapack's own. */
+    const char *refusal;
+    bool leaves_square, quick_way, careful_way;
+};
+
+/* Answers the call on whichever side is best, and reports it. False, with nothing done, for a workspace query
+ * and for a call that may be invalid: those are for the real routine. */
+bool dispatch_lapack(struct lapack_call *call);
+
+/* What route() is told of a problem. Sets which of the recipe's ways are worth trying. */
+struct forecast lapack_forecast(struct lapack_call *call, const struct machine *machine, size_t memory,
+                                bool forced);

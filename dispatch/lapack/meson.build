@@ -1,1 +1,4 @@
-core_sources += files('backup.c', 'cost.c', 'lapack.c', 'problem.c', 'recipe.c', 'run.c', 'slowness.c')
+core_sources += files('backup.c', 'cost.c', 'job.c', 'lapack.c', 'problem.c', 'run.c', 'survey.c')
+
+subdir('steps')
+subdir('recipes')

@@ -1,73 +1,92 @@
-/* One valid LAPACK call. */
+/* One LAPACK call, with its arguments by role. */
 #pragma once
 
 #include "devmem/types/call.h"
+#include "dispatch/lapack/routines.h"
 
-/* Named after the real routines. */
-enum lapack_routine {
-    LAPACK_GETRF,
-    LAPACK_GETRS,
-    LAPACK_GESV,
-    LAPACK_POTRF,
-    LAPACK_POTRS,
-    LAPACK_POSV,
-    LAPACK_POTRI,
-    LAPACK_TRTRS,
-    LAPACK_GEQRF,
-    LAPACK_ORGQR,
-    LAPACK_SYEV,
-    LAPACK_SYEVD,
-    LAPACK_SYEVR,
-    LAPACK_GESVD,
-    LAPACK_GESDD,
-    LAPACK_ROUTINE_COUNT
-};
+enum { MOST_ARGUMENTS = 24 };
 
-/* Singular vectors or eigenvectors, and where they go: possibly over A. */
-struct vectors {
-    int64_t count; /* 0: not wanted */
-    struct matrix matrix;
-};
-
-/* Options are upper-case letters, 0 where the routine has none. Real problems never hold 'C'. */
+/* What a routine does not have is 0, except that m is n then. Options are upper-case letters. */
 struct problem {
-    enum lapack_routine routine;
+    enum routine routine;
     enum element element;
-    char uplo, trans, diag;
-    int64_t m, n; /* of A */
-    int64_t k;    /* columns of B, or reflectors for orgqr */
+    bool wide_integers; /* of 64 bits */
+    bool tuned_library; /* the real routine is a vendor's own */
+    char job, left_job, right_job, range, uplo, trans, diag, side, norm, balance, sense;
+    int64_t m, n;
+    int64_t k;    /* right-hand sides, or reflectors */
+    int64_t type; /* of a generalised eigenproblem */
+    int64_t lwork, lrwork, liwork;
+    double anorm;
+    double cutoff; /* below which a relative singular value or column counts as zero */
     struct matrix a, b;
-    struct vectors left;  /* columns: U, or the eigenvectors */
-    struct vectors right; /* rows: the adjoint of V */
-    void *vector;         /* pivots, tau, eigenvalues or singular values */
-    bool wide_pivots;     /* of 64 bits */
-    bool tuned_library;   /* the real routine is a vendor's own */
+    struct matrix z; /* eigenvectors, or U */
+    struct matrix v; /* the adjoint of V, or left eigenvectors */
+    void *pivots, *tau, *values, *imaginary, *work, *info;
+    void *lower, *upper, *first, *last; /* of a subset of eigenvalues; read only if the range says so */
+    void *found, *support, *failed, *rank, *rcond, *ilo, *ihi, *scale, *abnrm;
 };
 
-/* The plain routine name, such as "zheevd", in static storage. */
-const char *lapack_name(enum lapack_routine routine, enum element element);
+/* A routine's arguments. Places count from 0, and are NO_PLACE for what the routine lacks. */
+enum { NO_PLACE = MOST_ARGUMENTS };
+struct signature {
+    uint8_t count, m, n, k, lwork;
+    enum work work;
+    bool has_values; /* eigenvalues or singular values */
+    struct parameter {
+        const struct role *role;
+        const char *letters; /* of an option, up to a space or the end */
+    } parameters[MOST_ARGUMENTS];
+};
+
+const struct signature *signature_of(enum routine routine, enum element element);
+
+/* The plain name, such as "zheevd", in static storage; NULL if the routine lacks that precision. */
+const char *lapack_name(enum routine routine, enum element element);
+
+bool lapack_by_name(const char *name, enum routine *routine, enum element *element);
+
+recipe *recipe_of(enum routine routine);
+
+/* Fills in a problem that has its routine, element and width. False if an argument is invalid by itself. */
+bool problem_decode(struct problem *problem, void *const *arguments);
+
+/* The reverse, for a library with 32-bit integers, which are kept in `integers`. Unused arguments become
+ * `spares`, in turn. */
+void problem_encode(struct problem *problem, void **arguments, int32_t *integers, void *const *spares);
+
+/* A problem with the usual options, packed matrices and no data, for planning and measuring. */
+struct problem problem_of_shape(enum routine routine, enum element element, int64_t m, int64_t n, int64_t k);
+
+/* Sets an option by the name of its role. False if the routine does not take that letter there. */
+bool problem_set_option(struct problem *problem, const char *role, char letter);
+
+/* Calls a Fortran routine, and gives each option a hidden length of 1. */
+void fortran_call(void *routine, void *const *arguments, int count);
+
+/* A condition estimate takes this many, and fewer take hardly less time. */
+enum { LEAST_SOLVES = 8 };
+
+/* The counterpart of a level-3 call's m * n * k. */
+static inline double lapack_multiplications(enum work work, double m, double n, double k)
+{
+    return m * n * (work == FACTORS ? (m < n ? m : n) + k : k > LEAST_SOLVES ? k : LEAST_SOLVES);
+}
 
 static inline int64_t problem_order(const struct problem *problem)
 {
-    return problem->m < problem->n ? problem->m : problem->n;
+    return smaller(problem->m, problem->n);
 }
 
-static inline bool lapack_has_right_sides(enum lapack_routine routine)
+static inline int64_t problem_integer(const struct problem *problem, const void *integers, int64_t index)
 {
-    return routine == LAPACK_GETRS || routine == LAPACK_GESV || routine == LAPACK_POTRS ||
-           routine == LAPACK_POSV || routine == LAPACK_TRTRS;
+    return problem->wide_integers ? ((const int64_t *)integers)[index] : ((const int32_t *)integers)[index];
 }
 
-static inline bool lapack_has_pivots(enum lapack_routine routine)
+static inline void problem_store(const struct problem *problem, void *integers, int64_t index, int64_t value)
 {
-    return routine <= LAPACK_GESV;
+    if (problem->wide_integers)
+        ((int64_t *)integers)[index] = value;
+    else
+        ((int32_t *)integers)[index] = (int32_t)value;
 }
-
-static inline int64_t problem_pivot(const struct problem *problem, int64_t index)
-{
-    return problem->wide_pivots ? ((const int64_t *)problem->vector)[index]
-                                : ((const int32_t *)problem->vector)[index];
-}
-
-/* Why only the real routine can answer, judging by the diagonal and the pivots; else NULL. */
-const char *problem_flaw(const struct problem *problem);

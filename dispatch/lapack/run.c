@@ -3,27 +3,28 @@
 #include "devmem/process/threads.h"
 #include "dispatch/execute/trace.h"
 #include "dispatch/lapack/backup.h"
+#include "dispatch/lapack/survey.h"
 #include "dispatch/report/log.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
-static const char device_failed[] = "a device failed", too_large[] = "does not fit in GPU memory",
-                  no_host_memory[] = "not enough host memory";
+static const char device_failed[] = "a device failed";
 
 static _Atomic enum solver_state state;
 static const struct solver_table *table;
 static struct solver *solvers[MAX_GPUS];
 
 struct attempt {
+    struct lapack_job job;
     struct lapack_run *run;
     struct engine *engine;
     struct gpu *gpu;
     struct solver *solver;
-    struct recipe recipe;
-    struct findings *on_device, findings;
     void *work;
     size_t work_bytes;
+    struct backup backup;
+    int inputs_expected, inputs_sent;
+    double computing_since, check_seconds;
 };
 
 enum solver_state lapack_solver_state(void)
@@ -47,215 +48,212 @@ static bool load(const struct engine *engine)
 static bool succeeded(struct attempt *attempt, enum device_status status)
 {
     struct move_result *moved = &attempt->run->moved;
-    if (status != DEVICE_OK && !moved->error[0])
+    if (status == DEVICE_OK)
+        return true;
+    if (!moved->error[0])
         snprintf(moved->error, sizeof moved->error, "%s", attempt->gpu->table->error_text());
-    return status == DEVICE_OK;
+    attempt->job.refusal = device_failed;
+    return false;
 }
 
-/* Waits even after a failure: nothing may still be using the arena when the next job gets it. */
-static bool finish(struct attempt *attempt, bool launched)
+static struct stream *stream_of(const struct attempt *attempt)
 {
-    return succeeded(attempt, queue_drain(&attempt->gpu->queues[QUEUE_COMPUTE])) && launched;
+    return attempt->gpu->queues[QUEUE_COMPUTE].stream;
+}
+
+static bool drain(struct attempt *attempt)
+{
+    return succeeded(attempt, queue_drain(&attempt->gpu->queues[QUEUE_COMPUTE])) && !attempt->job.refusal;
 }
 
 static bool launch(struct attempt *attempt, const struct step *step)
 {
-    struct gpu *gpu = attempt->gpu;
-    struct stream *stream = gpu->queues[QUEUE_COMPUTE].stream;
-    enum device_status status;
-    if (step->kind == STEP_TRSM) {
-        struct call call = step_as_trsm(step);
-        status = gpu->table->kernel(gpu->device, stream, &call);
-    } else {
-        status = table->launch(attempt->solver, stream, step);
-    }
-    return succeeded(attempt, status) && (!attempt->run->sync || finish(attempt, true));
-}
-
-static bool launch_steps(struct attempt *attempt)
-{
-    for (int i = 0; i < attempt->recipe.step_count; i++) {
-        struct step step = attempt->recipe.steps[i];
-        step.info = &attempt->on_device->info[i];
-        step.work = attempt->work;
-        step.work_bytes = attempt->work_bytes;
-        if (!launch(attempt, &step))
-            return false;
-    }
-    return true;
-}
-
-static int64_t real_count(const struct operand_copy *operand)
-{
-    return operand->device.ld * operand->host.region.cols *
-           (element_is_complex(operand->host.element) ? 2 : 1);
-}
-
-static bool launch_sums(struct attempt *attempt, const struct operand_copy *operands, int count)
-{
-    for (int i = 0; i < count; i++) {
-        struct step sum = {.kind = STEP_SUM,
-                           .element = element_real(operands[i].host.element),
-                           .m = real_count(&operands[i]),
-                           .a = operands[i].device,
-                           .vector = &attempt->on_device->sums[i]};
-        if (operands[i].screen != SCREEN_NONE && !launch(attempt, &sum))
-            return false;
-    }
-    return true;
-}
-
-static bool passes_screens(const struct findings *findings, const struct operand_copy *operands, int count)
-{
-    for (int i = 0; i < count; i++) {
-        double sum = real_at(&findings->sums[i], operands[i].host.element, 0);
-        if (operands[i].screen != SCREEN_NONE && !__builtin_isfinite(sum))
-            return false;
-        /* About the square root of what can be represented with every digit. */
-        double bound = element_real(operands[i].host.element) == ELEMENT_S ? 1e15 : 1e145;
-        if (operands[i].screen == SCREEN_MODERATE &&
-            (sum > 1000 * bound || sum * bound < (double)real_count(&operands[i])))
-            return false;
-    }
-    return true;
+    return succeeded(attempt, table->launch(attempt->solver, stream_of(attempt), step));
 }
 
 static bool transfer(struct attempt *attempt, enum move_kind kind, const struct operand_copy *operands,
                      int count)
 {
-    struct move moves[MAX_INPUTS + MAX_OUTPUTS];
+    struct move moves[MAX_OUTPUTS];
+    int moving = 0;
     for (int i = 0; i < count; i++)
-        moves[i] = (struct move){kind, attempt->run->gpu, operands[i].host, operands[i].device};
-    return move_all(attempt->engine, attempt->run->host, moves, count, &attempt->run->moved);
+        if (!operands[i].from_host)
+            moves[moving++] = (struct move){kind, attempt->run->gpu, operands[i].host, operands[i].other};
+    if (!move_all(attempt->engine, attempt->run->host, moves, moving, &attempt->run->moved))
+        attempt->job.refusal = device_failed;
+    return !attempt->job.refusal;
 }
 
-static bool fetch_findings(struct attempt *attempt)
+/* Uploads the inputs that the recipe has named since the last step. Outside its triangle, each is zero. */
+static bool send_inputs(struct attempt *attempt)
 {
-    enum { WORDS = sizeof(struct findings) / sizeof(double) };
-    const struct operand_copy findings = {
-        .host = {{&attempt->findings, WORDS}, ELEMENT_D, {0, 0, WORDS, 1}, MASK_FULL},
-        .device = {attempt->on_device, WORDS}};
-    return transfer(attempt, MOVE_DOWN, &findings, 1);
-}
-
-/* Makes the recipe, in device memory that is there. */
-static const char *lay_out(struct attempt *attempt, const struct problem *problem, bool careful)
-{
-    struct recipe *recipe = &attempt->recipe;
-    recipe_make(recipe, problem, careful, NULL);
-    if (recipe_has_overlap(recipe))
-        return "an output overlaps another operand";
-    if (recipe->bytes > attempt->run->budget)
-        return too_large;
-    attempt->work_bytes = 0;
-    for (int i = 0; i < recipe->step_count; i++) {
-        size_t bytes = 0;
-        enum device_status status = recipe->steps[i].kind == STEP_TRSM
-                                        ? DEVICE_OK
-                                        : table->reserve(attempt->solver, &recipe->steps[i], &bytes);
-        if (status == DEVICE_NO_MEMORY || bytes > attempt->run->budget - recipe->bytes)
-            return too_large;
-        if (!succeeded(attempt, status))
-            return device_failed;
-        if (bytes > attempt->work_bytes)
-            attempt->work_bytes = bytes;
+    const struct operand_copy *inputs = &attempt->job.inputs[attempt->inputs_sent];
+    int count = attempt->job.input_count - attempt->inputs_sent;
+    if (count == 0)
+        return true;
+    for (int i = 0; i < count; i++) {
+        const struct block *host = &inputs[i].host;
+        struct step clear = {STEP_CLEAR, host->element, .m = host->region.rows, .n = host->region.cols,
+                             .a = inputs[i].other};
+        if (host->mask != MASK_FULL && !launch(attempt, &clear))
+            return false;
     }
-    char *arena = gpu_arena(attempt->gpu, recipe->bytes + attempt->work_bytes);
-    if (!arena)
-        return too_large;
-    recipe_make(recipe, problem, careful, arena);
-    attempt->on_device = (struct findings *)arena;
-    attempt->work = arena + recipe->bytes;
-    return NULL;
+    if (!drain(attempt) || !transfer(attempt, MOVE_UP, inputs, count))
+        return false;
+    attempt->inputs_sent += count;
+    if (attempt->inputs_sent == attempt->inputs_expected)
+        backup_start(&attempt->backup);
+    attempt->computing_since = clock_seconds();
+    return true;
 }
 
-/* Inputs are screened before any solver sees them, since an iteration on NaN need not end. */
-static const char *upload(struct attempt *attempt)
+/* What LAPACK leaves behind with a non-zero info is best had from LAPACK. */
+static void run_solver(struct attempt *attempt, struct step step)
 {
-    const struct recipe *recipe = &attempt->recipe;
-    /* Sums run over padding and unused triangles too. */
-    const struct step clear = {.kind = STEP_CLEAR, .m = (int64_t)recipe->bytes, .a.data = attempt->on_device};
-    if (!finish(attempt, launch(attempt, &clear)) ||
-        !transfer(attempt, MOVE_UP, recipe->inputs, recipe->input_count) ||
-        !finish(attempt, launch_sums(attempt, recipe->inputs, recipe->input_count)) ||
-        !fetch_findings(attempt))
-        return device_failed;
-    return passes_screens(&attempt->findings, recipe->inputs, recipe->input_count)
-               ? NULL
-               : "input that is not finite, or is badly scaled";
-}
-
-static const char *compute(struct attempt *attempt, struct backup *backup)
-{
-    const struct recipe *recipe = &attempt->recipe;
-    backup_start(backup);
+    static const char *const meanings[SOLVER_STEP_COUNT] = {
+        [STEP_GETRF] = "singular",         [STEP_POTRF] = "not positive definite",
+        [STEP_POTRI] = "singular",         [STEP_SYTRF] = "singular",
+        [STEP_GEQRF] = "cuSOLVER gave up", [STEP_SYEVD] = "no convergence",
+        [STEP_GESVD] = "no convergence",   [STEP_POLAR_SVD] = "numerically singular",
+        [STEP_GEEV] = "no convergence",
+    };
+    int32_t info = 0;
+    struct step on_info = {STEP_CLEAR,     ELEMENT_S, .m = 1, .n = 1, .a = {attempt->gpu->arena, 1},
+                           .vector = &info};
+    step.info = attempt->gpu->arena;
+    step.work = attempt->work;
+    step.work_bytes = attempt->work_bytes;
     double start = clock_seconds();
-    bool done =
-        finish(attempt, launch_steps(attempt) && launch_sums(attempt, recipe->outputs, recipe->output_count));
-    attempt->run->step_seconds = clock_seconds() - start;
-    const struct problem *problem = attempt->run->problem;
-    trace_kernels(lapack_name(problem->routine, problem->element), attempt->run->gpu, start);
-    backup_wait();
-    if (!done || !fetch_findings(attempt))
-        return device_failed;
-    /* What LAPACK leaves behind with a non-zero info is best had from LAPACK. */
-    for (int i = 0; i < recipe->step_count; i++)
-        if (attempt->findings.info[i] != 0)
-            return recipe->refusal;
-    return passes_screens(&attempt->findings, recipe->outputs, recipe->output_count)
-               ? NULL
-               : "a result that is not finite";
+    bool launched = launch(attempt, &on_info) && launch(attempt, &step);
+    on_info.kind = STEP_GET;
+    if (launched)
+        launch(attempt, &on_info);
+    if (drain(attempt) && info != 0)
+        refuse(&attempt->job, meanings[step.kind]);
+    attempt->run->solver_seconds += clock_seconds() - start;
 }
 
-/* `retry` tells whether the careful recipe may succeed where this one did not. */
-static const char *try_recipe(struct attempt *attempt, const struct problem *problem, bool careful,
-                              bool *retry)
+static void run_step(struct lapack_job *job, const struct step *step)
 {
-    const struct recipe *recipe = &attempt->recipe;
-    const char *reason = lay_out(attempt, problem, careful);
-    *retry = reason == too_large && recipe->has_alternative;
-    if (reason)
-        return reason;
-    struct backup backup;
-    if (!backup_open(&backup, attempt->engine, attempt->run->host, recipe))
-        return no_host_memory;
-    reason = upload(attempt);
-    if (!reason) {
-        reason = compute(attempt, &backup);
-        *retry = reason && reason != device_failed && recipe->has_alternative;
+    struct attempt *attempt = (struct attempt *)job;
+    if (!send_inputs(attempt))
+        return;
+    if (step->kind < SOLVER_STEP_COUNT)
+        run_solver(attempt, *step);
+    else if (!launch(attempt, step) || step->kind == STEP_GET || step->kind == STEP_LARGEST ||
+             attempt->run->sync)
+        drain(attempt);
+}
+
+static void run_level3(struct lapack_job *job, const struct call *call)
+{
+    struct attempt *attempt = (struct attempt *)job;
+    struct gpu *gpu = attempt->gpu;
+    if (send_inputs(attempt) &&
+        succeeded(attempt, gpu->table->kernel(gpu->device, stream_of(attempt), call)) && attempt->run->sync)
+        drain(attempt);
+}
+
+static void run_survey(struct lapack_job *job, const struct block *block, struct line_sizes *sizes)
+{
+    struct attempt *attempt = (struct attempt *)job;
+    backup_wait(); /* it has the thread pool */
+    survey_block(job, attempt->engine->pool, attempt->run->host->copy_threads, block, sizes);
+}
+
+static void time_check(struct lapack_job *job, bool begins)
+{
+    struct attempt *attempt = (struct attempt *)job;
+    if (log_enabled(LOG_LEVEL_DEBUG) && !job->refusal && send_inputs(attempt) && drain(attempt))
+        attempt->check_seconds += begins ? -clock_seconds() : clock_seconds();
+}
+
+static void size_step(struct lapack_job *job, const struct step *step)
+{
+    struct attempt *attempt = (struct attempt *)job;
+    if (step->kind >= SOLVER_STEP_COUNT)
+        return;
+    if (!table->offers(step->kind)) {
+        refuse(job, "this version of cuSOLVER lacks the routine");
+        return;
     }
-    if (!reason && !transfer(attempt, MOVE_DOWN, recipe->outputs, recipe->output_count)) {
-        backup_restore(&backup);
-        reason = device_failed;
+    size_t bytes = 0;
+    enum device_status status = table->reserve(attempt->solver, step, &bytes);
+    if (status == DEVICE_NO_MEMORY)
+        refuse(job, too_large);
+    else if (succeeded(attempt, status) && bytes > attempt->work_bytes)
+        attempt->work_bytes = bytes;
+}
+
+/* Follows the recipe dry, and finds the device and host memory that it needs. */
+static void make_room(struct attempt *attempt)
+{
+    struct lapack_job *job = &attempt->job;
+    job_follow(job);
+    if (job_has_overlap(job)) {
+        refuse(job, "an output overlaps another operand");
+        job->has_alternative = false;
+    }
+    if (job->refusal)
+        return;
+    size_t bytes = job->peak_bytes + attempt->work_bytes;
+    if (bytes > attempt->run->budget || !gpu_arena(attempt->gpu, bytes))
+        refuse(job, too_large);
+    else if (!backup_open(&attempt->backup, attempt->engine, attempt->run->host, job))
+        refuse(job, "not enough host memory");
+}
+
+static void write_outputs(struct attempt *attempt)
+{
+    const struct lapack_job *job = &attempt->job;
+    if (!transfer(attempt, MOVE_DOWN, job->outputs, job->output_count)) {
+        backup_restore(&attempt->backup);
+        return;
+    }
+    for (int i = 0; i < job->output_count; i++)
+        if (job->outputs[i].from_host)
+            block_unpack(&job->outputs[i].host, job->outputs[i].other);
+}
+
+static void follow_live(struct attempt *attempt)
+{
+    static const struct job_actions actions = {run_step, run_level3, run_survey, .checking = time_check};
+    struct lapack_job *job = &attempt->job;
+    const char *name = lapack_name(job->problem->routine, job->problem->element);
+    attempt->inputs_expected = job->input_count;
+    attempt->work = (char *)attempt->gpu->arena + job->peak_bytes;
+    *job = (struct lapack_job){job->problem,
+                               &actions,
+                               .live = true,
+                               .careful = job->careful,
+                               .arena = (uintptr_t)attempt->gpu->arena,
+                               .peak_bytes = job->peak_bytes};
+    job_follow(job);
+    /* Even after a failure: nothing may still be using the arena when the next job gets it. */
+    drain(attempt);
+    if (attempt->inputs_sent > 0)
+        trace_kernels(name, attempt->run->gpu, attempt->computing_since);
+    backup_wait();
+    if (!job->refusal) {
+        log_message(LOG_LEVEL_DEBUG, "%s: checked in %.0f us; the error is %.1f%% of the limit", name,
+                    1e6 * attempt->check_seconds, 100 * job->worst_error);
+        write_outputs(attempt);
     }
     backup_close();
-    return reason;
+    job_free(job);
 }
 
-static const char *solve(struct attempt *attempt, const struct problem *problem)
+static void try_way(struct attempt *attempt, bool careful)
 {
-    bool retry = false;
-    const char *reason = try_recipe(attempt, problem, false, &retry);
-    return retry ? try_recipe(attempt, problem, true, &retry) : reason;
-}
-
-static const char *solve_with_wide_pivots(struct attempt *attempt, const struct problem *problem)
-{
-    int64_t count = problem_order(problem);
-    int64_t *pivots = calloc((size_t)count, sizeof *pivots);
-    if (!pivots)
-        return no_host_memory;
-    bool given = problem->routine == LAPACK_GETRS;
-    for (int64_t i = 0; given && i < count; i++)
-        pivots[i] = problem_pivot(problem, i);
-    struct problem wide = *problem;
-    wide.vector = pivots;
-    wide.wide_pivots = true;
-    const char *reason = solve(attempt, &wide);
-    for (int64_t i = 0; !reason && !given && i < count; i++)
-        ((int32_t *)problem->vector)[i] = (int32_t)pivots[i];
-    free(pivots);
-    return reason;
+    static const struct job_actions sizing = {.step = size_step};
+    *attempt = (struct attempt){{attempt->run->problem, &sizing, .careful = careful},
+                                attempt->run,
+                                attempt->engine,
+                                attempt->gpu,
+                                .solver = attempt->solver};
+    make_room(attempt);
+    if (!attempt->job.refusal)
+        follow_live(attempt);
 }
 
 const char *lapack_run(struct engine *engine, struct lapack_run *run)
@@ -271,8 +269,9 @@ const char *lapack_run(struct engine *engine, struct lapack_run *run)
             return device_failed;
     }
     attempt.solver = solvers[run->gpu];
-    const struct problem *problem = run->problem;
-    return lapack_has_pivots(problem->routine) && !problem->wide_pivots
-               ? solve_with_wide_pivots(&attempt, problem)
-               : solve(&attempt, problem);
+    const struct lapack_job *job = &attempt.job;
+    try_way(&attempt, !run->quick_way);
+    if (job->refusal && job->refusal != device_failed && job->has_alternative && run->careful_way)
+        try_way(&attempt, true);
+    return job->refusal;
 }

@@ -5,15 +5,17 @@
 #include "dispatch/lapack/problem.h"
 
 struct lapack_run {
-    const struct problem *problem; /* not empty */
+    const struct problem *problem; /* valid and not empty */
     const struct host_model *host;
     int gpu;
     size_t budget;
-    bool sync; /* wait after every step */
+    bool sync;      /* wait after every step */
+    bool quick_way; /* which of a recipe's two ways to try, if it has two */
+    bool careful_way;
 
     /* Results. */
     struct move_result moved; /* its error is set if, and only if, the device failed */
-    double step_seconds;      /* on resident data */
+    double solver_seconds;    /* in cuSOLVER's factorizations */
 };
 
 /* NULL if the outputs are written. Otherwise why not, in static storage, and the inputs are intact. */

@@ -15,9 +15,8 @@ const char *decision_screen(struct operation *operation)
         return "ULMS_SKIP names the routine";
     bool small = gate_is_small(operation->multiplications);
     if (operation->residence == IN_MANAGED_MEMORY)
-        return small && (routed_lapack_matrix || inside_cpu_lapack)
-                   ? "it is a step of a routine that runs on the CPU"
-                   : gate_ruled_out();
+        return small && routed_lapack_matrix ? "it is a step of a routine that runs on the CPU"
+                                             : gate_ruled_out();
     if (small)
         return "the call is small";
     if (!caller_rounds_to_nearest(&operation->caller) && settings->offload == OFFLOAD_AUTO)

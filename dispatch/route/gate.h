@@ -8,6 +8,9 @@
 
 /* size_test.c */
 
+/* Below about 128 cubed, even a slow core is done before a GPU can answer. */
+enum { SMALLEST_CANDIDATE = 1 << 21 };
+
 /* A call whose m * n * k is below this goes straight to the real routine. It is 0 until the settings are
  * read, and whenever every call must be seen. */
 extern _Atomic uint64_t small_call_limit;
@@ -67,7 +70,6 @@ void gate_note_demand(int card, size_t bytes);
 struct bid {
     double cpu_seconds, gpu_seconds; /* expected, warm */
     double setup_seconds;            /* still to pay on top of the cold start, such as loading cuSOLVER */
-    bool decided;                    /* only for gate_admit */
     bool must_offload;               /* an operand is in GPU memory */
 };
 
@@ -92,11 +94,3 @@ extern _Atomic bool gate_watching;
 
 /* MEMORY_PAGEABLE unless the hooks know better. */
 struct placement gate_locate(const void *memory);
-
-/* bypass.c, for calls that do not go through route() */
-
-/* NULL if the call should go to the GPUs now, and then the engine is ready; else why not. */
-const char *gate_admit(const struct bid *bid);
-
-/* True while the real LAPACK works on such a call. */
-extern _Thread_local bool inside_cpu_lapack __attribute__((tls_model("initial-exec")));

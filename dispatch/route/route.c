@@ -9,7 +9,7 @@
 
 enum { MOST_RETRIES = 2 };
 
-__attribute__((weak)) _Thread_local bool inside_real_routine __attribute__((tls_model("initial-exec")));
+_Thread_local bool inside_real_routine __attribute__((tls_model("initial-exec")));
 _Thread_local const void *routed_lapack_matrix __attribute__((tls_model("initial-exec")));
 
 static const struct platform *platform_of(const struct operation *operation)

@@ -4,9 +4,6 @@
 #include "dispatch/route/exits.h"
 #include "dispatch/route/gate.h"
 
-/* Below about 128 cubed, even a slow core is done before a GPU can answer. */
-static const uint64_t smallest_candidate = 1 << 21;
-
 _Atomic uint64_t small_call_limit;
 
 static bool every_call_counts(const struct settings *settings)
@@ -30,7 +27,7 @@ const struct settings *gate_settings(void)
     static _Atomic bool applied;
     if (!applied) {
         sigset_t mask = signals_hold(0);
-        set_small_call_limit(smallest_candidate);
+        set_small_call_limit(SMALLEST_CANDIDATE);
         applied = true;
         signals_release(&mask);
     }
@@ -39,5 +36,5 @@ const struct settings *gate_settings(void)
 
 bool gate_is_small(double multiplications)
 {
-    return multiplications < (double)smallest_candidate && settings_get()->offload != OFFLOAD_ALWAYS;
+    return multiplications < SMALLEST_CANDIDATE && settings_get()->offload != OFFLOAD_ALWAYS;
 }

@@ -11,6 +11,8 @@ enum { RUNS_TO_KNOW = 2 };
 static const double trial_seconds = 2e-3;
 /* A CPU that is slow for less than this may only have been disturbed. */
 static const double convincing_seconds = 20e-3;
+/* A GPU that loses by more than loading kernels can explain gets no second run to prove it. */
+static const double loading_seconds = 0.25;
 /* Trials may lose at most this share of the time spent on a shape: while the sides are close and one is
  * unknown, for a first look at a CPU that seems far behind, and in case the machine's load has changed. */
 static const double exploring_share = 0.1, first_look_share = 0.05, revisiting_share = 0.005;
@@ -185,6 +187,8 @@ struct expectation timings_expect(struct timings *timings, const struct predicti
 
     double cpu = expected(record->cpu, prediction->cpu_seconds * or_one(ratios->cpu));
     double gpu = expected(record->gpu, prediction->gpu_seconds * or_one(ratios->gpu));
+    if (record->gpu.runs > 0 && record->gpu.seconds > cpu + loading_seconds)
+        gpu = record->gpu.seconds;
     bool gpu_known = record->gpu.runs >= RUNS_TO_KNOW, proven = gpu_known && record->cpu.runs >= RUNS_TO_KNOW;
     double cautious_gpu = gpu_known ? gpu : gpu * greater(1, prediction->margin * predicted_margin);
     bool favoured = cautious_gpu < cpu * (proven ? proven_margin : predicted_margin);

@@ -1,1 +1,1 @@
-interpose_sources += files('decode.c', 'handle.c', 'symbols.c', 'workspace.c')
+interpose_sources += files('symbols.c')

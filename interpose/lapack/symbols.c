@@ -1,53 +1,64 @@
 /* The LAPACK symbols and their size test. */
-#include "dispatch/route/gate.h"
+#include "dispatch/lapack/lapack.h"
 #include "interpose/entry/entry.h"
-#include "interpose/lapack/signature.h"
 
-/* Like a level-3 call's m * n * k. A negative dimension may count as either: invalid calls reach the real
- * routine both ways. */
-static bool size_test(const struct binding *binding, struct arguments *arguments)
+struct lapack_symbol {
+    enum routine routine;
+    enum element element;
+};
+
+__attribute__((noinline)) static bool handle(const struct binding *binding, const struct arguments *arguments,
+                                             int count)
 {
-    const struct signature *signature = ((const struct lapack_symbol *)binding->symbol->data)->signature;
-    uint64_t n = argument_integer(arguments, signature->n - 1, false, binding->width), m = n, k = 0, volume;
-    if (signature->m)
-        m = argument_integer(arguments, signature->m - 1, false, binding->width);
-    if (signature->b)
-        k = argument_integer(arguments, signature->k - 1, false, binding->width);
-    bool small = !__builtin_mul_overflow(m, n, &volume) &&
-                 !__builtin_mul_overflow(volume, (m < n ? m : n) + k, &volume) &&
-                 volume < atomic_load_explicit(&small_call_limit, memory_order_relaxed);
-    return !small && lapack_handle(binding, arguments);
+    const struct lapack_symbol *symbol = binding->symbol->data;
+    if (!call_is_from_program())
+        return false;
+    struct lapack_call call = {.problem = {symbol->routine, symbol->element, binding->width == WIDTH_64,
+                                           .tuned_library = binding_sibling(binding, "mkl_get_max_threads")},
+                               .real = binding->real,
+                               .library = binding->provider};
+    for (int place = 0; place < count; place++)
+        call.arguments[place] = argument_pointer(arguments, place);
+    return dispatch_lapack(&call);
 }
 
-#define ROUTINE(name, signature, element) \
-    static const struct lapack_symbol routine_##name = {&signature, element}; \
-    FORTRAN_SPELLINGS(EXPORT_HANDLED, name, size_test, &routine_##name)
+static uint64_t size_at(const struct binding *binding, const struct arguments *arguments, int place,
+                        uint64_t absent)
+{
+    return place == NO_PLACE ? absent : (uint64_t)argument_integer(arguments, place, false, binding->width);
+}
 
-#define ROUTINES(real, complex, ...) \
-    static const struct signature signature_##real = {__VA_ARGS__}; \
-    ROUTINE(s##real, signature_##real, ELEMENT_S) \
-    ROUTINE(d##real, signature_##real, ELEMENT_D) \
-    ROUTINE(c##complex, signature_##real, ELEMENT_C) \
-    ROUTINE(z##complex, signature_##real, ELEMENT_Z)
+/* lapack_multiplications in integers, which raise no flag. A negative dimension may count as large or as
+ * small: invalid calls reach the real routine both ways. */
+static bool size_test(const struct binding *binding, struct arguments *arguments)
+{
+    const struct lapack_symbol *symbol = binding->symbol->data;
+    const struct signature *signature = signature_of(symbol->routine, symbol->element);
+    uint64_t n = size_at(binding, arguments, signature->n, 0),
+             m = size_at(binding, arguments, signature->m, n);
+    uint64_t k = size_at(binding, arguments, signature->k, 0), volume;
+    uint64_t depth = signature->work == FACTORS ? (m < n ? m : n) + k : k > LEAST_SOLVES ? k : LEAST_SOLVES;
+    uint64_t limit = atomic_load_explicit(&small_call_limit, memory_order_relaxed);
+    /* Vectors keep their standard signs after the GPUs are lost, as they are in a forked child. */
+    if (limit > SMALLEST_CANDIDATE && signature->has_values && gate_may_ever_offload())
+        limit = SMALLEST_CANDIDATE;
+    bool small = !__builtin_mul_overflow(m, n, &volume) && !__builtin_mul_overflow(volume, depth, &volume) &&
+                 volume < limit;
+    return !small && handle(binding, arguments, signature->count);
+}
 
-ROUTINES(getrf, getrf, LAPACK_GETRF, .m = 1, .n = 2, .a = 3, .vector = 5, .info = 6)
-ROUTINES(getrs, getrs, LAPACK_GETRS, .trans = 1, .n = 2, .k = 3, .a = 4, .vector = 6, .b = 7, .info = 9)
-ROUTINES(gesv, gesv, LAPACK_GESV, .n = 1, .k = 2, .a = 3, .vector = 5, .b = 6, .info = 8)
-ROUTINES(potrf, potrf, LAPACK_POTRF, .uplo = 1, .n = 2, .a = 3, .info = 5)
-ROUTINES(potrs, potrs, LAPACK_POTRS, .uplo = 1, .n = 2, .k = 3, .a = 4, .b = 6, .info = 8)
-ROUTINES(posv, posv, LAPACK_POSV, .uplo = 1, .n = 2, .k = 3, .a = 4, .b = 6, .info = 8)
-ROUTINES(potri, potri, LAPACK_POTRI, .uplo = 1, .n = 2, .a = 3, .info = 5)
-ROUTINES(trtrs, trtrs, LAPACK_TRTRS, .uplo = 1, .trans = 2, .diag = 3, .n = 4, .k = 5, .a = 6, .b = 8,
-         .info = 10)
-ROUTINES(geqrf, geqrf, LAPACK_GEQRF, .m = 1, .n = 2, .a = 3, .vector = 5, .work = 6, .info = 8)
-ROUTINES(orgqr, ungqr, LAPACK_ORGQR, .m = 1, .n = 2, .k = 3, .a = 4, .vector = 6, .work = 7, .info = 9)
-ROUTINES(syev, heev, LAPACK_SYEV, .job = 1, .uplo = 2, .n = 3, .a = 4, .left = 4, .vector = 6, .work = 7,
-         .info = 9, .complex_extra = 1)
-ROUTINES(syevd, heevd, LAPACK_SYEVD, .job = 1, .uplo = 2, .n = 3, .a = 4, .left = 4, .vector = 6, .work = 7,
-         .info = 11, .complex_extra = 2)
-ROUTINES(syevr, heevr, LAPACK_SYEVR, .job = 1, .uplo = 3, .n = 4, .a = 5, .vector = 13, .left = 14,
-         .work = 17, .info = 21, .complex_extra = 2)
-ROUTINES(gesvd, gesvd, LAPACK_GESVD, .job = 1, .right_job = 2, .m = 3, .n = 4, .a = 5, .vector = 7, .left = 8,
-         .right = 10, .work = 12, .info = 14, .complex_extra = 1)
-ROUTINES(gesdd, gesdd, LAPACK_GESDD, .job = 1, .right_job = 1, .m = 2, .n = 3, .a = 4, .vector = 6, .left = 7,
-         .right = 9, .work = 11, .info = 14, .complex_extra = 1)
+#define SYMBOL(SPELLINGS, name, routine, element) \
+    static const struct lapack_symbol routine_##name = {ROUTINE_##routine, element}; \
+    SPELLINGS(EXPORT_HANDLED, name, size_test, &routine_##name)
+
+#define X(real, complex, ...) \
+    SYMBOL(FORTRAN_SPELLINGS, s##real, real, ELEMENT_S) \
+    SYMBOL(FORTRAN_SPELLINGS, d##real, real, ELEMENT_D) \
+    SYMBOL(FORTRAN_SPELLINGS, c##complex, real, ELEMENT_C) \
+    SYMBOL(FORTRAN_SPELLINGS, z##complex, real, ELEMENT_Z)
+LAPACK_ROUTINES(X)
+#undef X
+
+#define PLAIN_SPELLING(EXPORT, ...) EXPORT(SPELLING_FORTRAN, , _, __VA_ARGS__)
+#define X(real, ...) SYMBOL(PLAIN_SPELLING, d##real, real, ELEMENT_D)
+LINPACK_ROUTINES(X)

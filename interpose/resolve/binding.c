@@ -24,8 +24,6 @@ struct sibling {
     struct sibling *next;
 };
 
-_Thread_local bool inside_real_routine;
-
 /* Read by the entry code. A collision only costs a walk along the symbol's list. */
 struct binding *_Atomic recent_bindings[1 << RECENT_BITS];
 

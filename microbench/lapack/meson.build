@@ -1,3 +1,3 @@
 microbench_suites += 'lapack'
-host_step_source = files('host_step.c')
-microbench_sources += host_step_source + files('suite.c')
+host_call_source = files('host_call.c')
+microbench_sources += host_call_source + files('suite.c')

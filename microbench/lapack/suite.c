@@ -2,7 +2,7 @@
 #include "devmem/process/threads.h"
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/run.h"
-#include "microbench/lapack/host_step.h"
+#include "microbench/lapack/host_call.h"
 #include "microbench/timing/bench.h"
 
 #include <stdlib.h>
@@ -10,22 +10,13 @@
 
 enum { FIRST_ORDER = 256, LAST_ORDER = 4096 };
 
-static const struct subject {
-    enum lapack_routine routine;
-    bool vectors;
-} subjects[] = {
-    {LAPACK_GETRF, false}, {LAPACK_POTRF, false}, {LAPACK_GEQRF, false},
-    {LAPACK_SYEVD, true},  {LAPACK_GESDD, true},  {LAPACK_ORGQR, false},
-    {LAPACK_POTRI, false}, {LAPACK_SYEVD, false}, {LAPACK_GESDD, false},
-};
-enum { SUBJECTS = sizeof subjects / sizeof *subjects };
+enum { SUBJECTS = CALIBRATED_ALGORITHM_COUNT };
 
 struct trial {
     struct bench *bench;
     struct engine *engine; /* NULL on the CPU */
     int gpu;
     struct problem problem;
-    struct step step;
     void *original, *routine;
     size_t bytes; /* of one matrix */
     const char *trouble;
@@ -34,16 +25,12 @@ struct trial {
 static double cpu_trial(struct trial *trial)
 {
     int32_t info = 0;
-    struct step step = trial->step;
-    step.a = trial->problem.a;
-    step.b = trial->problem.left.matrix;
-    step.c = trial->problem.right.matrix;
-    step.vector = trial->problem.vector;
-    step.info = &info;
+    trial->problem.info = &info;
     double start = clock_seconds();
-    trial->trouble = !host_step_run(&step, trial->routine) ? "out of memory"
-                     : info                                ? "a non-zero info"
-                                                           : NULL;
+    trial->trouble = !host_call(trial->problem, trial->routine) ? "out of memory"
+                     : info                                     ? "a non-zero info"
+                                                                : NULL;
+    trial->problem.info = NULL;
     return clock_seconds() - start;
 }
 
@@ -52,13 +39,15 @@ static double gpu_trial(struct trial *trial)
     struct lapack_run run = {.problem = &trial->problem,
                              .host = &bench_machine(trial->bench)->host,
                              .gpu = trial->gpu,
-                             .budget = gpu_budget(&trial->engine->gpus[trial->gpu], 0.9)};
+                             .budget = gpu_budget(&trial->engine->gpus[trial->gpu], 0.9),
+                             .quick_way = true,
+                             .careful_way = true};
     bool first = lapack_solver_state() == SOLVER_UNLOADED;
     double start = clock_seconds();
     trial->trouble = lapack_run(trial->engine, &run);
     if (first && !trial->trouble)
         bench_record_setup(trial->bench, trial->gpu, LAPACK_SETUP_SAMPLE, start);
-    return run.step_seconds;
+    return run.solver_seconds;
 }
 
 static double run_trial(void *context)
@@ -85,44 +74,58 @@ static void fill(struct trial *trial, char *memory)
     int64_t n = problem->n;
     struct matrix original = {trial->original = memory, n};
     problem->a.data = memory + trial->bytes;
-    problem->left.matrix = (struct matrix){memory + 2 * trial->bytes, n};
-    problem->right.matrix = (struct matrix){memory + 3 * trial->bytes, n};
-    problem->vector = memory + 4 * trial->bytes;
+    problem->z = (struct matrix){memory + 2 * trial->bytes, n};
+    problem->v = (struct matrix){memory + 3 * trial->bytes, n};
+    problem->pivots = problem->tau = problem->values = memory + 4 * trial->bytes;
+    if (!element_is_complex(element))
+        problem->imaginary = matrix_at((struct matrix){problem->values, n}, element, 0, 1);
     bench_fill_random(memory, (size_t)(n * n), element);
     for (int64_t i = 0; i < n; i++) {
-        if (problem->routine == LAPACK_POTRF || problem->routine == LAPACK_POTRI)
+        if (problem->routine == ROUTINE_potrf || problem->routine == ROUTINE_potri)
             set_real(matrix_at(original, element, i, i), element, 2 * (double)n);
         /* A tau that keeps these random reflectors close to unitary. */
-        if (problem->routine == LAPACK_ORGQR)
-            set_real(matrix_at((struct matrix){problem->vector, n}, element, i, 0), element, 1 / (double)n);
+        if (problem->routine == ROUTINE_orgqr)
+            set_real(matrix_at((struct matrix){problem->tau, n}, element, i, 0), element, 1 / (double)n);
     }
 }
 
-/* The seconds of one trial; 0 if larger orders are not worth trying. */
-static double measure(struct trial trial, const struct subject *subject, enum element element, int64_t n)
+/* The CPU's call that a sample is named after. */
+static struct problem problem_named(struct sample sample, int64_t n)
 {
-    trial.bytes = (size_t)(n * n) * element_size(element);
-    trial.problem = (struct problem){.routine = subject->routine,
-                                     .element = element,
-                                     .uplo = 'L',
-                                     .m = n,
-                                     .n = n,
-                                     .k = subject->routine == LAPACK_ORGQR ? n : 0,
-                                     .a.ld = n,
-                                     .left.count = subject->vectors ? n : 0,
-                                     .right.count = subject->vectors ? n : 0,
-                                     .wide_pivots = true};
-    struct recipe recipe;
-    recipe_make(&recipe, &trial.problem, false, NULL);
-    trial.step = recipe.steps[0];
-    struct sample sample = step_sample(&trial.step, trial.engine);
-    if (!bench_wants(trial.bench, sample.name))
+    char *suffix = strchr(sample.name, '_');
+    if (suffix)
+        *suffix = '\0';
+    enum routine routine = 0;
+    enum element element = 0;
+    lapack_by_name(sample.name, &routine, &element);
+    struct problem problem = problem_of_shape(routine, element, n, n, n);
+    if (suffix)
+        problem_set_option(&problem, "job", 'N');
+    return problem;
+}
+
+/* A GPU reaches the other algorithms' results by way of these, or by matrix products. */
+static bool is_a_step(enum algorithm algorithm)
+{
+    for (enum step_kind kind = 0; kind < SOLVER_STEP_COUNT; kind++)
+        if (step_factoring(&(struct step){.kind = kind}).algorithm == algorithm)
+            return true;
+    return false;
+}
+
+/* The seconds of one trial; 0 if larger orders are not worth trying. */
+static double measure(struct trial trial, enum algorithm algorithm, enum element element, int64_t n)
+{
+    struct sample sample = factoring_sample(&(struct factoring){algorithm, element, n, n, n}, trial.engine);
+    if (!bench_wants(trial.bench, sample.name) || (trial.engine && !is_a_step(algorithm)))
         return 0;
+    trial.bytes = (size_t)(n * n) * element_size(element);
+    trial.problem = problem_named(sample, n);
 
     struct timing timing = {0};
     char *memory = calloc(4 * trial.bytes + (size_t)n * 16, 1);
     if (!trial.engine)
-        trial.routine = bench_cpu_symbol(trial.bench, host_step_symbol(&trial.step).text);
+        trial.routine = bench_cpu_symbol(trial.bench, host_symbol_of(&trial.problem).text);
     if (memory && (trial.engine || trial.routine)) {
         fill(&trial, memory);
         /* A GPU's first use of a routine loads its kernels. */
@@ -158,7 +161,7 @@ static void measure_all(struct trial trial)
                 double *seconds = &latest[element][s], left = bench_seconds_left(trial.bench);
                 bool fits = n == FIRST_ORDER ? left > (element == ELEMENT_D ? 0 : 1)
                                              : *seconds > 0 && 16 * *seconds < left;
-                *seconds = fits ? measure(trial, &subjects[s], element, n) : 0;
+                *seconds = fits ? measure(trial, s, element, n) : 0;
             }
         }
     }
@@ -176,7 +179,7 @@ static void measure_gpu(struct bench *bench, struct engine *engine, int gpu)
 
 #define NAMES(type, orgqr, syevd) \
     type "getrf " type "potrf " type "potri " type "geqrf " type orgqr " " type syevd " " type syevd \
-         "_values " type "gesdd " type "gesdd_values"
+         "_values " type "gesdd " type "gesdd_values " type "sytrf " type "geev " type "geev_values"
 
 const struct suite lapack_suite = {
     .title = "LAPACK",

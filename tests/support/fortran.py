@@ -1,18 +1,35 @@
 """Calls LAPACK as a Fortran program would, on NumPy arrays."""
 
 import ctypes
+import os
 
 import numpy as np
 
 TYPES = {"s": np.float32, "d": np.float64, "c": np.complex64, "z": np.complex128}
-COMPLEX_NAMES = {"orgqr": "ungqr", "syev": "heev", "syevd": "heevd", "syevr": "heevr"}
+COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr"} | {
+    "sy" + kind: "he" + kind for kind in ("ev", "evd", "evr", "evx", "gv", "gvd", "gvx")
+}
+
+# The workspaces that follow a real routine's own arguments, and a complex one's: of elements, reals or
+# integers, in capitals if a length follows.
+WORKSPACES = {
+    **dict.fromkeys(["getri", "sytrf", "sysv", "geqrf", "orgqr", "ormqr", "gels"], ("W", "W")),
+    **dict.fromkeys(["syev", "sygv", "gesvd", "gelss", "gelsy", "geev"], ("W", "Wr")),
+    **dict.fromkeys(["syevd", "syevr", "sygvd"], ("WI", "WRI")),
+    **dict.fromkeys(["syevx", "sygvx"], ("Wii", "Wrii")),
+    **dict.fromkeys(["gesdd", "gelsd"], ("Wi", "Wri")),
+    **dict.fromkeys(["gecon", "pocon", "trcon"], ("wi", "wr")),
+    "sycon": ("wi", "w"),
+    "geevx": ("Wi", "Wr"),
+}
 
 
 class Lapack:
-    """One precision of one library. A preloaded shim sees every call."""
+    """One precision of one library. A preloaded shim sees every call, and unless
+    the library is `sealed`, those that it makes in turn."""
 
-    def __init__(self, letter, library="libopenblas.so.0", integer=np.int32):
-        self.own = ctypes.CDLL(library, ctypes.RTLD_GLOBAL)
+    def __init__(self, letter, library="libopenblas.so.0", integer=np.int32, sealed=False):
+        self.own = ctypes.CDLL(library, ctypes.RTLD_GLOBAL | sealed * os.RTLD_DEEPBIND)
         self.symbols = ctypes.CDLL(None)
         self.letter, self.integer = letter, integer
         self.dtype = np.dtype(TYPES[letter])
@@ -32,6 +49,8 @@ class Lapack:
                 values.append(np.array([ord(argument)], np.uint8))
             elif isinstance(argument, int):
                 values.append(np.array([argument], self.integer))
+            elif isinstance(argument, float):
+                values.append(np.array([argument], self.real))
             elif argument.ndim == 2:
                 values += [argument, np.array([leading_dimension(argument)], self.integer)]
             else:
@@ -49,29 +68,33 @@ class Lapack:
 
     def workspace(self, routine, *arguments):
         """The arguments that follow these, with the lengths that a query asks for."""
-        if routine not in ("geqrf", "orgqr", "syev", "syevd", "syevr", "gesvd", "gesdd"):
-            return []
-        kinds = [self.dtype]
-        unsized = []
-        if routine in ("syevd", "syevr"):
-            kinds += [self.real] * self.is_complex + [self.integer]
-        elif routine in ("syev", "gesvd", "gesdd"):
-            sides = [argument for argument in arguments if isinstance(argument, int)]
-            reals = (5 * min(sides) + 2 * max(sides) + 8) * min(sides) + 1
-            unsized = [np.empty(reals, self.real)] if self.is_complex else []
-            unsized += [np.empty(8 * min(sides), self.integer)] * (routine == "gesdd")
-        answers = [np.zeros(1, kind) for kind in kinds]
-        query = [word for answer in answers for word in (answer, -1)]
-        assert self.bind(routine, *arguments, *query, *unsized)() == 0
-        spaces = [np.zeros(int(answer[0].real), answer.dtype) for answer in answers]
-        return [word for space in spaces for word in (space, len(space))] + unsized
+        letters = WORKSPACES.get(routine, ("", ""))[self.is_complex]
+        kinds = {"w": self.dtype, "r": self.real, "i": self.integer}
+        sides = next(argument.shape for argument in arguments if getattr(argument, "ndim", 0) == 2)
+        ample = (5 * min(sides) + 2 * max(sides) + 200) * min(sides) + 1000
+        spaces = [np.full(1 if letter.isupper() else ample, 7, kinds[letter.lower()]) for letter in letters]
+
+        def words(length):
+            pairs = zip(letters, spaces, strict=True)
+            return [
+                word for letter, space in pairs for word in [space, length(space)][: 1 + letter.isupper()]
+            ]
+
+        if letters.startswith("W"):
+            assert self.bind(routine, *arguments, *words(lambda _: -1))() == 0
+            spaces = [np.zeros(int(s[0].real), s.dtype) if len(s) == 1 else s for s in spaces]
+        return words(len)
 
     def __call__(self, routine, *arguments):
-        space = self.workspace(routine, *arguments)
+        space = self.spaces = self.workspace(routine, *arguments)
         self.calls[self.name(routine)] = self.calls.get(self.name(routine), 0) + 1
         info = self.bind(routine, *arguments, *space)()
         assert info or not space or space[0][0].real >= 1, "work(1) is not set"
         return info
+
+    def on_cpu(self, routine, *arguments):
+        """Makes the call past the shim."""
+        return self.bind(routine, *arguments, *self.workspace(routine, *arguments), direct=True)()
 
     def general(self, rows, cols):
         parts = self.random.random((cols, rows * (1 + self.is_complex)), self.real)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SKIPPED = 77
+SKIP_LEVEL3 = "*gemm,*syrk,*herk,*trsm,*trmm,*syr2k,*her2k,*symm,*hemm"
 
 
 def skip(reason):

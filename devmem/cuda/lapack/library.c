@@ -35,7 +35,8 @@ enum device_status solver_library_load(void)
 #define FIND(name) cusolver.name = find(&solver, "cusolverDn", "", #name);
     CUSOLVER_ENTRIES(FIND)
 #undef FIND
-    cusolver.set_pointer_mode = find(&blas, "cublas", "", "SetPointerMode_v2");
+    cusolver.Xgeev_bufferSize = dlsym(solver.library, "cusolverDnXgeev_bufferSize");
+    cusolver.Xgeev = dlsym(solver.library, "cusolverDnXgeev");
 
     static const char *const types[ELEMENT_COUNT] = {"S", "D", "C", "Z"};
     for (enum element element = 0; element < ELEMENT_COUNT; element++) {
@@ -44,11 +45,24 @@ enum device_status solver_library_load(void)
         cusolver.typed[element] = (struct typed_entries){
             .potri_size = find(&solver, "cusolverDn", type, "potri_bufferSize"),
             .potri = find(&solver, "cusolverDn", type, "potri"),
-            .orgqr_size = find(&solver, "cusolverDn", type, real ? "orgqr_bufferSize" : "ungqr_bufferSize"),
-            .orgqr = find(&solver, "cusolverDn", type, real ? "orgqr" : "ungqr"),
-            .geam = find(&blas, "cublas", type, "geam"),
+            .sytrf_size = find(&solver, "cusolverDn", type, "sytrf_bufferSize"),
+            .sytrf = find(&solver, "cusolverDn", type, "sytrf"),
+            .laswp = find(&solver, "cusolverDn", type, "laswp"),
+            .trmm = find(&blas, "cublas", type, "trmm_v2_64"),
+            .geam = find(&blas, "cublas", type, "geam_64"),
+            .dgmm = find(&blas, "cublas", type, "dgmm_64"),
+            .swap = find(&blas, "cublas", type, "swap_v2_64"),
             .asum = real ? find(&blas, "cublas", type, "asum_v2_64") : NULL,
+            .iamax = real ? find(&blas, "cublasI", element == ELEMENT_S ? "s" : "d", "amax_v2_64") : NULL,
         };
     }
     return solver.incomplete || blas.incomplete ? DEVICE_FAILED : DEVICE_OK;
+}
+
+enum device_status cusolver_check(cusolverStatus_t status, const char *what)
+{
+    if (status == CUSOLVER_STATUS_SUCCESS)
+        return DEVICE_OK;
+    cuda_fail("%s: cuSOLVER status %d", what, (int)status);
+    return status == CUSOLVER_STATUS_ALLOC_FAILED ? DEVICE_NO_MEMORY : DEVICE_FAILED;
 }

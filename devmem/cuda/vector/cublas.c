@@ -92,7 +92,7 @@ static enum device_status vector_kernel(struct device *device, struct stream *st
     if (call->operation == VECTOR_GEMV && call->trans == 'R')
         return conjugated_gemv(device, stream, call);
     union routine routine = find_routine(call->operation, call->element);
-    if (!routine.address || cuda_blas_use(device, stream) != DEVICE_OK)
+    if (!routine.address || cuda_blas_use(device, stream, call->element) != DEVICE_OK)
         return DEVICE_FAILED;
     return cuda_blas_check(launch(device->blas, routine, call, result), "cuBLAS vector kernel");
 }

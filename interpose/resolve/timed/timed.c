@@ -63,7 +63,7 @@ static bool asks_for_workspace(const struct binding *binding, const struct argum
 static bool handle_timed(const struct binding *binding, struct arguments *arguments)
 {
     /* A step of another routine's work counts as that routine's time. */
-    if (!call_is_from_program() || inside_timed_routine || routed_lapack_matrix || inside_cpu_lapack)
+    if (!call_is_from_program() || inside_timed_routine || routed_lapack_matrix)
         return false;
     gate_settings();
     if (!report_wanted()) {

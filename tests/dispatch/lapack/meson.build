@@ -13,7 +13,8 @@ lapack_testers = files('test_netlib.py')
 
 bare_lapack = shared_library('bare_lapack', 'bare_lapack.c', override_options: ['b_sanitize=none'])
 
-foreach name : ['solved', 'padded', 'declined', 'wheels', 'wide_integers', 'small', 'too_large', 'recovery',
+foreach name : ['solved', 'composed', 'padded', 'declined', 'wrong_results', 'hard_matrices', 'signs', 'wheels',
+                'wide_integers', 'small', 'too_large', 'recovery',
                 'absent_library', 'unknown_width', 'traced', 'nested_time']
   test('lapack-' + name, python, args: [lapack_programs, name], env: test_env,
        depends: [libulms, sim_module, bare_lapack], suite: 'lapack', timeout: 300)
@@ -24,9 +25,9 @@ foreach type : ['s', 'd', 'c', 'z']
 endforeach
 
 if have_cuda
-  foreach name : ['solved', 'padded', 'declined', 'wheels']
+  foreach name : ['solved', 'composed', 'padded', 'declined', 'hard_matrices', 'signs', 'precision', 'wheels']
     test('lapack-gpu-' + name, python, args: [lapack_programs, name, 'gpu'], env: test_env,
-         depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 90)
+         depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 200)
   endforeach
   test('lapack-gpu-netlib', python, args: [lapack_testers, 'dz', 'gpu'], env: test_env,
        depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 120)

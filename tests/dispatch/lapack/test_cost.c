@@ -1,12 +1,9 @@
-/* The predictions that decide a LAPACK call's route. */
+/* The table of routines, and the predictions that decide a call's route. */
 #include "dispatch/lapack/cost.h"
-#include "dispatch/lapack/slowness.h"
 #include "perfdb/builtin/builtin.h"
+#include "tests/support/check.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
-
-#include <cmocka.h>
+#include <string.h>
 
 static struct machine machine;
 
@@ -20,25 +17,16 @@ static int describe_server(void **state)
     return 0;
 }
 
-static struct problem square(enum lapack_routine routine, enum element element, int64_t n, int64_t k)
+static struct problem square(enum routine routine, enum element element, int64_t n, int64_t k)
 {
-    return (struct problem){.routine = routine,
-                            .element = element,
-                            .uplo = 'L',
-                            .trans = 'N',
-                            .diag = 'N',
-                            .m = n,
-                            .n = n,
-                            .k = lapack_has_right_sides(routine) || routine == LAPACK_ORGQR ? k : 0,
-                            .left.count = routine >= LAPACK_SYEV ? n : 0,
-                            .right.count = routine >= LAPACK_GESVD ? n : 0};
+    return problem_of_shape(routine, element, routine == ROUTINE_gelsy ? 8 * n : n, n, k);
 }
 
 static struct lapack_estimate estimate_of(struct problem problem)
 {
-    struct recipe recipe;
-    recipe_make(&recipe, &problem, false, NULL);
-    return lapack_estimate(&problem, &recipe, &machine);
+    struct lapack_estimate estimate = lapack_estimate(&problem, false, &machine);
+    assert_null(estimate.refusal);
+    return estimate;
 }
 
 static double speed_up(struct problem problem)
@@ -47,53 +35,71 @@ static double speed_up(struct problem problem)
     return estimate.cpu_seconds / estimate.gpu_seconds;
 }
 
-static void small_problems_lose_and_large_ones_win(void **state)
+TEST(every_row_names_known_roles)
 {
-    (void)state;
-    for (enum lapack_routine routine = 0; routine < LAPACK_ROUTINE_COUNT; routine++) {
+    for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
         for (enum element element = 0; element < ELEMENT_COUNT; element++) {
-            assert_true(speed_up(square(routine, element, 64, 64)) < 1);
-            assert_true(speed_up(square(routine, element, 8192, 8192)) > 3);
+            const struct signature *signature = signature_of(routine, element);
+            assert_in_range(signature->count, 5, MOST_ARGUMENTS);
+            assert_int_not_equal(signature->n, NO_PLACE);
+            for (int place = 0; place < signature->count; place++)
+                assert_non_null(signature->parameters[place].role);
         }
     }
 }
 
-/* OpenBLAS on such a server, in seconds. Doubt must keep a call on the CPU, but not by much. */
-static void the_built_in_rates_are_realistic(void **state)
+TEST(small_problems_lose_and_large_ones_win)
 {
-    (void)state;
+    for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
+        for (enum element element = 0; element < ELEMENT_COUNT; element++) {
+            const char *name = lapack_name(routine, element);
+            if (!name)
+                continue;
+            /* An estimate does little with each element that it uploads, and cuSOLVER's sytrf is slow. */
+            double least = strstr(name, "con") || routine == ROUTINE_sytrf ? 1.2 : 3;
+            double small = speed_up(square(routine, element, 64, 64)),
+                   large = speed_up(square(routine, element, 8192, 8192));
+            if (small >= 1 || large <= least)
+                fail_msg("%s: %g times as fast at 64, and %g at 8192", name, small, large);
+        }
+    }
+}
+
+/* The quickest that OpenBLAS has been on such a server, in seconds. Doubt must keep a call on the CPU, but
+ * not by much. */
+TEST(the_built_in_rates_err_towards_the_cpu)
+{
     static const struct {
-        enum lapack_routine routine;
+        enum routine routine;
         int64_t n;
         double seconds;
-    } measured[] = {{LAPACK_GETRF, 2048, 0.030}, {LAPACK_POTRF, 2048, 0.020}, {LAPACK_POTRI, 2048, 0.033},
-                    {LAPACK_GEQRF, 1024, 0.027}, {LAPACK_SYEVD, 1024, 0.14},  {LAPACK_SYEVD, 4096, 8.2},
-                    {LAPACK_GESDD, 512, 0.073}};
+    } measured[] = {{ROUTINE_getrf, 2048, 0.030}, {ROUTINE_gesv, 8192, 0.819},  {ROUTINE_potrf, 2048, 0.020},
+                    {ROUTINE_potrf, 8192, 0.402}, {ROUTINE_potri, 2048, 0.033}, {ROUTINE_geqrf, 1024, 0.027},
+                    {ROUTINE_geqrf, 4096, 0.510}, {ROUTINE_syevd, 1024, 0.14},  {ROUTINE_syevd, 4096, 2.317},
+                    {ROUTINE_gesdd, 512, 0.073},  {ROUTINE_gesdd, 4096, 7.015}, {ROUTINE_getri, 6000, 1.135},
+                    {ROUTINE_gecon, 6000, 0.243}, {ROUTINE_sytrf, 6000, 1.024}, {ROUTINE_geev, 3500, 15.26}};
     for (size_t i = 0; i < sizeof measured / sizeof *measured; i++) {
-        struct problem problem = square(measured[i].routine, ELEMENT_D, measured[i].n, 0);
+        struct problem problem = square(measured[i].routine, ELEMENT_D, measured[i].n, 2);
         double ratio = estimate_of(problem).cpu_seconds / measured[i].seconds;
-        assert_in_range(100 * ratio, 45, 110);
+        assert_in_range(100 * ratio, 45, 100);
         problem.tuned_library = true;
         assert_true(estimate_of(problem).cpu_seconds < 0.5 * measured[i].seconds);
     }
 }
 
-static void one_right_side_does_not_pay_for_uploading_the_factors(void **state)
+TEST(one_right_side_does_not_pay_for_uploading_the_factors)
 {
-    (void)state;
-    assert_true(speed_up(square(LAPACK_GETRS, ELEMENT_D, 16384, 1)) < 1);
-    assert_true(speed_up(square(LAPACK_TRTRS, ELEMENT_D, 16384, 1)) < 1);
+    assert_true(speed_up(square(ROUTINE_getrs, ELEMENT_D, 16384, 1)) < 1);
+    assert_true(speed_up(square(ROUTINE_trtrs, ELEMENT_D, 16384, 1)) < 1);
 }
 
-static void a_measurement_corrects_every_precision(void **state)
+TEST(a_measurement_corrects_every_precision)
 {
-    (void)state;
-    struct problem problem = square(LAPACK_GETRF, ELEMENT_D, 512, 0), single = problem;
+    struct problem problem = square(ROUTINE_getrf, ELEMENT_D, 512, 0), single = problem;
     single.element = ELEMENT_S;
     assert_true(speed_up(problem) < 1 && speed_up(single) < 1);
-    struct recipe recipe;
-    recipe_make(&recipe, &problem, false, NULL);
-    struct sample sample = step_sample(&recipe.steps[0], false);
+    struct sample sample =
+        factoring_sample(&(struct factoring){ALGORITHM_GETRF, ELEMENT_D, 512, 512, 0}, false);
     assert_string_equal(sample.name, "dgetrf");
     sample.seconds = 0.1;
     assert_true(measured_attach(&machine.host.processor, &sample, 1));
@@ -101,43 +107,43 @@ static void a_measurement_corrects_every_precision(void **state)
     measured_detach(&machine.host.processor);
 }
 
-static void a_slow_library_is_believed_until_one_call_is_quick(void **state)
+/* A stored time is read back relative to its work. These are the figures that version 0.1.0 stores. */
+TEST(samples_keep_their_meaning)
 {
-    (void)state;
-    struct problem problem = square(LAPACK_GESV, ELEMENT_D, 8192, 1);
-    slowness_observe(&problem, 0.6, 6);
-    double expected = slowness_expect(&problem, 0.6);
-    assert_true(expected > 3 && expected < 6);
-    assert_true(slowness_expect(&problem, 0.006) == 0.006);
-    slowness_observe(&problem, 0.6, 0.001);
-    assert_true(slowness_expect(&problem, 0.6) == expected);
-    slowness_observe(&problem, 0.6, 0.3);
-    slowness_observe(&problem, 0.6, 6);
-    assert_true(slowness_expect(&problem, 0.6) == 0.3);
-}
-
-static void a_slow_library_is_doubted_soon_and_then_rarely(void **state)
-{
-    (void)state;
-    struct problem problem = {.routine = LAPACK_GEQRF, .element = ELEMENT_S};
-    slowness_observe(&problem, 0.002, 0.05);
-    int doubts = 0;
-    for (int call = 1; call <= 1000; call++) {
-        doubts += slowness_expect(&problem, 0.002) == 0.002;
-        assert_true(call != 5 || doubts == 2);
+    static const struct {
+        enum algorithm algorithm;
+        const char *name;
+        double work[2];
+    } stored[] = {
+        {ALGORITHM_GETRF, "zgetrf", {1.4626537e+10, 3.8529404e+09}},
+        {ALGORITHM_POTRF, "zpotrf", {8.5765927e+09, 7.7572186e+08}},
+        {ALGORITHM_POTRI, "zpotri", {1.4007457e+10, 3.3490649e+09}},
+        {ALGORITHM_GEQRF, "zgeqrf", {6.8982320e+10, 4.7803842e+09}},
+        {ALGORITHM_ORGQR, "zungqr", {6.2690864e+10, 1.8582616e+09}},
+        {ALGORITHM_SYEVD, "zheevd", {3.2289430e+11, 2.0437987e+10}},
+        {ALGORITHM_GESDD, "zgesdd", {8.6382530e+11, 5.6248928e+10}},
+        {ALGORITHM_EIGENVALUES, "zheevd_values", {1.6078645e+11, 1.7976212e+10}},
+        {ALGORITHM_SINGULAR_VALUES, "zgesdd_values", {3.5102410e+11, 6.5393634e+10}},
+    };
+    for (size_t i = 0; i < sizeof stored / sizeof *stored; i++) {
+        for (int on_gpu = 0; on_gpu < 2; on_gpu++) {
+            struct sample sample = factoring_sample(
+                &(struct factoring){stored[i].algorithm, ELEMENT_Z, 1024, 1024, 1024}, on_gpu);
+            assert_string_equal(sample.name, stored[i].name);
+            assert_near(sample.work, stored[i].work[on_gpu], 1e-6);
+        }
     }
-    assert_int_equal(doubts, 8);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_row_names_known_roles),
         cmocka_unit_test(small_problems_lose_and_large_ones_win),
-        cmocka_unit_test(the_built_in_rates_are_realistic),
+        cmocka_unit_test(the_built_in_rates_err_towards_the_cpu),
         cmocka_unit_test(one_right_side_does_not_pay_for_uploading_the_factors),
         cmocka_unit_test(a_measurement_corrects_every_precision),
-        cmocka_unit_test(a_slow_library_is_believed_until_one_call_is_quick),
-        cmocka_unit_test(a_slow_library_is_doubted_soon_and_then_rarely),
+        cmocka_unit_test(samples_keep_their_meaning),
     };
     return cmocka_run_group_tests(tests, describe_server, NULL);
 }

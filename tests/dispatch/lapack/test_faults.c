@@ -2,21 +2,21 @@
  * gives, or every input is intact for the real routine. */
 #include "dispatch/lapack/run.h"
 #include "dispatch/route/gate.h"
+#include "tests/support/check.h"
 #include "tests/support/element.h"
 #include "tests/support/random.h"
 #include "tests/support/simulator.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
-enum { ORDER = 33, LD = ORDER + 2, SIDES = 2, PIECE_BYTES = 8192 };
+enum { ORDER = 33, LD = ORDER + 2, SIDES = 2, SCALARS = 6, PIECE_BYTES = 2048 };
 
 struct operands {
-    double complex a[LD * ORDER], b[LD * SIDES], left[LD * ORDER], right[LD * ORDER], vector[ORDER];
+    double complex a[LD * ORDER], b[LD * ORDER], z[LD * ORDER], v[LD * ORDER], tau[ORDER], values[ORDER],
+        spare[ORDER];
+    int32_t pivots[ORDER];
+    double scalars[SCALARS];
 };
 
 static struct operands original, expected, actual;
@@ -34,7 +34,8 @@ static void run_job(struct engine *engine, void *context)
     struct job *job = context;
     struct host_model host = gate_machine(&job->reason)->host;
     host.piece_bytes = PIECE_BYTES; /* so that a download can fail half way */
-    struct lapack_run run = {.problem = &job->problem, .host = &host, .budget = 1 << 24};
+    struct lapack_run run = {
+        .problem = &job->problem, .host = &host, .budget = 1 << 24, .quick_way = true, .careful_way = true};
     simulator()->reset_counters();
     simulator()->set_fault(job->fault);
     job->reason = lapack_run(engine, &run);
@@ -60,63 +61,75 @@ static double fraction(struct rng *rng)
 }
 
 /* A dominant diagonal makes the one matrix suit every routine. */
-static struct problem make_problem(enum lapack_routine routine, enum element element)
+static void fill_operands(enum routine routine, enum element element)
 {
     struct rng rng = {routine};
     memset(&original, 0, sizeof original);
-    for (int j = 0; j < ORDER + SIDES; j++) {
+    for (int j = 0; j < 2 * ORDER; j++) {
         struct matrix matrix = {j < ORDER ? original.a : original.b, LD};
-        for (int i = 0; i < LD; i++)
-            element_set(matrix, element, i, j % ORDER,
-                        CMPLX(fraction(&rng) + (i == j ? 4 * ORDER : 0), fraction(&rng)));
+        int col = j % ORDER;
+        double length = 1;
+        for (int i = 0; i < LD; i++) {
+            element_set(matrix, element, i, col,
+                        CMPLX(fraction(&rng) + (i == col ? 4 * ORDER : 0), fraction(&rng)));
+            length += i > col && i <= ORDER ? pow(cabs(element_get(matrix, element, i, col)), 2) : 0;
+        }
+        if (j < ORDER)
+            element_set((struct matrix){original.tau, ORDER}, element, j, 0, 2 / length);
+        original.pivots[col] =
+            element_is_complex(element) && (routine == ROUTINE_sytrs || routine == ROUTINE_sycon) ? col + 1
+                                                                                                  : ORDER;
     }
-    for (int i = 0; i < ORDER; i++) {
-        if (routine == LAPACK_GETRS)
-            memcpy((int32_t *)original.vector + i, &(int32_t){ORDER}, sizeof(int32_t));
-        else
-            element_set((struct matrix){original.vector, ORDER}, element, i, 0, 0.125);
-    }
-    bool is_svd = routine >= LAPACK_GESVD, separate = routine == LAPACK_SYEVR || routine == LAPACK_GESDD;
-    return (struct problem){
-        .routine = routine,
-        .element = element,
-        .uplo = element_is_complex(element) ? 'U' : 'L',
-        .trans = 'N',
-        .diag = 'N',
-        .m = ORDER,
-        .n = ORDER,
-        .k = lapack_has_right_sides(routine) || routine == LAPACK_ORGQR ? SIDES : 0,
-        .a = {actual.a, LD},
-        .b = {actual.b, LD},
-        .left = {routine >= LAPACK_SYEV ? ORDER : 0, {separate ? actual.left : actual.a, LD}},
-        .right = {is_svd ? ORDER : 0, {actual.right, LD}},
-        .vector = actual.vector,
-    };
+}
+
+static struct problem make_problem(enum routine routine, enum element element)
+{
+    fill_operands(routine, element);
+    struct problem problem = problem_of_shape(routine, element, ORDER + 1, ORDER, SIDES);
+    problem_set_option(&problem, "uplo", element_is_complex(element) ? 'U' : 'L');
+    problem.a = (struct matrix){actual.a, LD};
+    problem.b = (struct matrix){actual.b, LD};
+    problem.z = (struct matrix){actual.z, LD};
+    problem.v = (struct matrix){actual.v, LD};
+    problem.pivots = actual.pivots;
+    problem.tau = actual.tau;
+    problem.values = actual.values;
+    problem.imaginary = actual.v;
+    problem.scale = actual.spare;
+    void **scalars[SCALARS] = {&problem.found, &problem.rank, &problem.rcond,
+                               &problem.ilo,   &problem.ihi,  &problem.abnrm};
+    for (int i = 0; i < SCALARS; i++)
+        *scalars[i] = &actual.scalars[i];
+    return problem;
 }
 
 static void assert_inputs_intact(const struct problem *problem)
 {
     struct matrix before = {original.a, LD};
-    enum lapack_routine routine = problem->routine;
+    enum routine routine = problem->routine;
+    bool vectors_over_a = problem->job && !problem->range;
     for (int j = 0; j < ORDER; j++) {
         for (int i = 0; i < LD; i++) {
-            bool output_only = i < ORDER && routine == LAPACK_ORGQR && (i <= j || j >= problem->k);
-            bool other_triangle = i < ORDER && (problem->uplo == 'L' ? i < j : i > j);
-            if (!output_only && !(other_triangle && (routine == LAPACK_SYEV || routine == LAPACK_SYEVD)))
+            bool output_only = i < problem->m && routine == ROUTINE_orgqr && (i <= j || j >= problem->k);
+            bool other_triangle = i < ORDER && problem->uplo && (problem->uplo == 'L' ? i < j : i > j);
+            if (!output_only && !(other_triangle && vectors_over_a))
                 assert_true(element_get(problem->a, problem->element, i, j) ==
                             element_get(before, problem->element, i, j));
         }
     }
     assert_memory_equal(actual.b, original.b, sizeof actual.b);
-    if (routine == LAPACK_GETRS || routine == LAPACK_ORGQR)
-        assert_memory_equal(actual.vector, original.vector, sizeof actual.vector);
+    assert_memory_equal(actual.pivots, original.pivots, sizeof actual.pivots);
+    if (routine != ROUTINE_geqrf)
+        assert_memory_equal(actual.tau, original.tau, sizeof actual.tau);
 }
 
 /* How many faults made the GPU give the problem up. */
 static int sweep(const struct problem *problem, struct sim_fault fault)
 {
     int refusals = 0;
-    for (fault.nth = 1;; fault.nth++) {
+    const char *divisor = getenv("ULMSTEST_DIVISOR");
+    uint64_t stride = divisor ? strtoull(divisor, NULL, 10) : 1;
+    for (fault.nth = 1;; fault.nth += fault.nth < 8 ? 1 : stride) {
         struct job job = solve(problem, fault);
         if (job.reason) {
             assert_true(job.counters.faults > 0);
@@ -131,15 +144,15 @@ static int sweep(const struct problem *problem, struct sim_fault fault)
     }
 }
 
-static void every_fault_leaves_an_answer_or_the_input(void **state)
+TEST(every_fault_leaves_an_answer_or_the_input)
 {
     static const enum sim_operation operations[] = {SIM_ALLOCATE, SIM_EVENT,  SIM_RECORD,
                                                     SIM_WAIT,     SIM_QUERY,  SIM_DRAIN,
                                                     SIM_COPY,     SIM_KERNEL, SIM_EXTENSION};
-    (void)state;
     assert_non_null(gate_engine());
-    for (enum lapack_routine routine = 0; routine < LAPACK_ROUTINE_COUNT; routine++) {
-        struct problem problem = make_problem(routine, routine % ELEMENT_COUNT);
+    for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
+        struct problem problem =
+            make_problem(routine, routine == ROUTINE_qrdc2 ? ELEMENT_D : routine % ELEMENT_COUNT);
         assert_null(solve(&problem, (struct sim_fault){0}).reason);
         expected = actual;
         assert_memory_not_equal(&expected, &original, sizeof expected);

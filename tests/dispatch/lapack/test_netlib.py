@@ -14,13 +14,19 @@ import harness
 
 NETLIB = Path(os.environ.get("ULMSTEST_NETLIB", f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}"))
 ON_GPU = sys.argv[2:] == ["gpu"]
-PATHS = ("GE", "PO", "TR", "QR", "EP", "VD")
-LINEAR = "getrf getrs gesv potrf potrs posv potri trtrs geqrf"
+PATHS = ("GE", "PO", "TR", "SY", "QR", "LS", "EP", "VD", "SG")
+LINEAR = (
+    "getrf getrs gesv getri gecon potrf potrs posv potri pocon trtrs trtri trcon sytrf sytrs sysv sycon geqrf"
+    " gels gelsd gelss"
+)
 
 # Tester, input, the routines that it must offload in real and in complex arithmetic.
 TESTERS = [
-    ("xlintst{}", "{}test.in", f"{LINEAR} orgqr", f"{LINEAR} ungqr"),
-    ("xeigtst{}", "sep.in", "syev syevd syevr", "heev heevd heevr"),
+    ("xlintst{}", "{}test.in", f"{LINEAR} orgqr ormqr", f"{LINEAR} ungqr unmqr"),
+    ("xeigtst{}", "sep.in", "syev syevd syevr syevx", "heev heevd heevr heevx"),
+    ("xeigtst{}", "{}sg.in", "sygv sygvd sygvx", "hegv hegvd hegvx"),
+    # Its matrices are smaller than any that geev offloads.
+    ("xeigtst{}", "{}ed.in", "", ""),
     ("xeigtst{}", "svd.in", "gesvd gesdd", "gesvd gesdd"),
 ]
 
@@ -55,12 +61,16 @@ def verdicts(output):
 def check(letter, program, name, real_routines, complex_routines):
     folder = NETLIB / "lapack"
     options = {
-        "stdin": trim((folder / name.format(letter)).read_text()),
+        "stdin": (trim if real_routines else str)((folder / name.format(letter)).read_text()),
         "env": {"LD_LIBRARY_PATH": f"{folder}:{NETLIB / 'blas'}:{NETLIB}", "OPENBLAS_NUM_THREADS": 1},
     }
     command = [folder / program.format(letter)]
     expected = verdicts(harness.run(command, preload=False, **options).stdout)
-    done = harness.run(command, offload="always", **options, **({} if ON_GPU else {"devices": "sim:1"}))
+    # A real GPU would spend minutes on the testers' own tiny products.
+    settings = {"skip": harness.SKIP_LEVEL3} if ON_GPU or name in ("{}sg.in", "{}ed.in") else {}
+    done = harness.run(
+        command, offload="always", **options, **settings, **({} if ON_GPU else {"devices": "sim:1"})
+    )
     routes = {
         letter + routine: done.routes(letter + routine)
         for routine in (real_routines if letter in "sd" else complex_routines).split()

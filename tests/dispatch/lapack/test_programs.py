@@ -1,5 +1,6 @@
 """Runs programs that check their own results, and checks the routes: test_programs.py CASE [gpu]."""
 
+import itertools
 import json
 import sys
 import tempfile
@@ -11,14 +12,15 @@ import harness
 
 HERE = Path(__file__).parent
 ON_GPU = sys.argv[2:] == ["gpu"]
+INNER_CALLS = {"ULMSTEST_INNER_CALLS": 1}
 
 
-def run(script, *arguments, packages=("numpy",), **settings):
+def run(script, *arguments, packages=("numpy",), env=None, **settings):
     if not find_library("openblas"):
         harness.skip("no OpenBLAS")
     settings = {"offload": "always", **({} if ON_GPU else {"devices": "sim:1"}), **settings}
     command = [harness.python_with(*packages), HERE / script, *arguments]
-    return harness.run(command, env={"OPENBLAS_NUM_THREADS": 1}, **settings)
+    return harness.run(command, env={"OPENBLAS_NUM_THREADS": 1, **(env or {})}, **settings)
 
 
 def contract(*arguments, **settings):
@@ -32,7 +34,10 @@ def all_on_gpu(*arguments):
     done, calls = contract(*arguments)
     assert not done.stderr, done.stderr
     for routine, count in calls.items():
-        assert done.routes(routine) == (count, 0), (routine, count, done.report["routines"][routine])
+        gpu, cpu = done.routes(routine)
+        # The composed routines' checks make calls of their own, through NumPy.
+        counted = gpu >= count if arguments[0] == "composed" else gpu == count
+        assert counted and cpu == 0, (routine, count, done.report["routines"][routine])
 
 
 def none_on_gpu(*arguments, **settings):
@@ -47,15 +52,22 @@ def solved():
     all_on_gpu("solved", "sdcz", "1,5,37")
 
 
+def composed():
+    all_on_gpu("composed", "sdcz", "1,5,37")
+
+
 def padded():
     """Long columns are padded on the device."""
     all_on_gpu("solved", "dc" if ON_GPU else "s", "259")
+    if ON_GPU:
+        all_on_gpu("composed", "dc", "259")
 
 
 def wide_integers():
     if not find_library("openblas64"):
         harness.skip("no OpenBLAS with 64-bit integers")
     all_on_gpu("solved", "d", "9", "libopenblas64.so.0")
+    all_on_gpu("composed", "z", "9", "libopenblas64.so.0")
 
 
 def declined():
@@ -68,9 +80,89 @@ def small():
 
 def too_large():
     """The factorization stays on the CPU, but the products that it makes there do not."""
-    done, _ = contract("qr", "d", "200", sim_memory="400K")
+    done, _ = contract("qr", "d", "200", sim_memory="400K", env=INNER_CALLS)
     assert done.routes("dgeqrf") == (0, 3), done.report
     assert done.count("dgemm", "gpu_calls") > 0, done.report
+
+
+def wrong_results():
+    """The simulated solver errs and reports success. The answers are right all the same, from the CPU."""
+    for wrong, groups, routines in [
+        (
+            "matrix",
+            "lu cholesky qr eigen indefinite",
+            "getrf gesv potrf posv potri geqrf syevd syevr sytrf sysv",
+        ),
+        ("vector", "qr eigen svd minimum_norm nonsymmetric", "geqrf syev gesdd gesvd gelsd geev"),
+        ("left", "svd nonsymmetric", "gesdd gesvd geevx"),
+        ("right", "svd", "gesdd gesvd"),
+        ("pivot", "lu indefinite", "getrf sytrf"),
+        ("interchange", "inverses", "getri"),
+    ]:
+        done, _ = contract(groups, "sd", "34", sim_wrong=wrong)
+        for routine in (letter + name for letter in "sd" for name in routines.split()):
+            gpu, cpu = done.routes(routine)
+            reasons = done.report["routines"][routine]["reasons"]
+            assert gpu == 0 < cpu and any("the check found" in text for text in reasons), (
+                wrong,
+                routine,
+                gpu,
+                reasons,
+            )
+
+
+def hard_matrices():
+    runs = (
+        [(letter, "300") for letter in "sdcz"] + [("s", "1200", "eigh"), ("d", "1200", "eigh")]
+        if ON_GPU
+        else [("sz", "48")]
+    )
+    for arguments in runs:
+        print(
+            run(
+                "hard_matrices.py",
+                *arguments,
+                packages=("numpy", "scipy"),
+                env={"OPENBLAS_NUM_THREADS": 4 if ON_GPU else 1},
+                skip=harness.SKIP_LEVEL3,
+            ).stdout
+        )
+
+
+def signs():
+    """One seed gives one draw on either side, and in a forked child. Small problems keep their bits."""
+    answers = {
+        mode: run("draws.py", offload=mode, skip=harness.SKIP_LEVEL3) for mode in ("always", "auto", "never")
+    }
+    gpu, cpu, plain = (json.loads(done.stdout) for done in answers.values())
+    for routine in ("dsyevd", "zheevd", "dgesdd", "zgesdd", "dgeev", "zgeev"):
+        assert answers["always"].routes(routine)[0] > 0 == answers["auto"].routes(routine)[0], routine
+    for name, draws in cpu["large"].items():
+        for other in (gpu["large"], gpu["child"]):
+            assert max(abs(a - b) for a, b in zip(draws, other[name], strict=True)) < 1e-7, name
+        assert draws != plain["large"][name], name
+    assert cpu["small"] == plain["small"]
+    forked = json.loads(run("draws.py", report="", offload="auto", reproducible="on").stdout)
+    assert max(abs(a - b) for a, b in zip(forked["child"]["eigh"], cpu["large"]["eigh"], strict=True)) < 1e-7
+
+
+def precision():
+    """No variable of NVIDIA's lowers it."""
+    hostile = {
+        "NVIDIA_TF32_OVERRIDE": 1,
+        "CUBLAS_EMULATE_SINGLE_PRECISION": 1,
+        "CUBLAS_EMULATE_DOUBLE_PRECISION": 1,
+    }
+    hostile |= {"CUBLAS_EMULATION_STRATEGY": "eager", "CUBLAS_FIXEDPOINT_EMULATION_MANTISSA_BIT_COUNT": 20}
+    done = run("precision.py", packages=("numpy", "scipy"), env=hostile | {"OPENBLAS_NUM_THREADS": 8})
+    print(done.stdout)
+    for letter, routine in itertools.product(
+        "sdcz", ["gemm", "syrk", "trsm", "getrf", "potrf", "geqrf", "gesdd"]
+    ):
+        assert done.routes(letter + routine) == (1, 0), (
+            letter + routine,
+            done.report["routines"][letter + routine],
+        )
 
 
 def traced():
@@ -85,7 +177,7 @@ def traced():
 def nested_time():
     """Nearly all of this run is products inside a factorization, which must not be counted twice."""
     start = time.monotonic()
-    done, _ = contract("qr", "d", "200", sim_memory="400K", tile=8)
+    done, _ = contract("qr", "d", "200", sim_memory="400K", env=INNER_CALLS, tile=8)
     rows = done.report["routines"].values()
     assert done.routes("dgeqrf") == (0, 3) and done.count("dgemm", "gpu_calls") > 0, done.report
     assert sum(row["cpu_seconds"] + row["gpu_seconds"] for row in rows) < time.monotonic() - start
@@ -123,6 +215,7 @@ def wheels():
     done = run("wheels.py", packages=("numpy", "scipy"))
     least = {"dgesv": 43, "dgetrf": 1, "dgetrs": 1, "dpotrf": 2, "dpotrs": 1, "dtrtrs": 1, "dgeqrf": 2}
     least |= {"dorgqr": 2, "dsyevd": 1, "dsyevr": 1, "dgesdd": 2, "zgesvd": 1}
+    least |= {"dgelsd": 2, "dgetri": 1, "dgecon": 1, "dsytrf": 1, "dsygvd": 1, "dsygvx": 1, "dgeev": 2}
     for routine, count in least.items():
         assert done.count(routine, "gpu_calls") >= count, (routine, done.routes(routine))
 

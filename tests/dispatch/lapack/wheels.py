@@ -1,6 +1,7 @@
 """Ordinary NumPy and SciPy code, for running under the shim."""
 
 import os
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -25,6 +26,9 @@ for linalg in (np.linalg, scipy.linalg):
     same(vectors * values @ vectors.T, definite)
     u, values, vt = linalg.svd(wide, full_matrices=False)
     same(u * values @ vt, wide)
+    same(wide.T @ linalg.lstsq(wide.T, wide.T @ b)[0], wide.T @ b)
+    values, vectors = linalg.eig(a)
+    same(a @ vectors, vectors * values)
     for function, matrix in [
         (linalg.inv, np.triu(a, 1) + np.tril(a, -1) * (np.arange(n) > 0)),
         (linalg.cholesky, -definite),
@@ -34,6 +38,16 @@ for linalg in (np.linalg, scipy.linalg):
         except np.linalg.LinAlgError:
             continue
         raise AssertionError(f"{function.__name__} took a matrix that it should refuse")
+
+same((a + a.T) @ scipy.linalg.solve(a + a.T, b, assume_a="sym"), b)
+for subset in (None, (2, 9)):
+    values, vectors = scipy.linalg.eigh(a + a.T, definite, subset_by_index=subset)
+    same((a + a.T) @ vectors, definite @ vectors * values)
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    scipy.linalg.inv(a)
+    scipy.linalg.inv(np.eye(n) - np.tri(n, k=-1) + 1e-30 * a)
+assert [warning.category for warning in caught] == [scipy.linalg.LinAlgWarning], caught
 
 lower = np.linalg.cholesky(definite)
 same(lower @ lower.T, definite)

@@ -195,7 +195,7 @@ static void managed_operands_stay_on_the_cpu_when_they_should(int variant)
 {
     struct rng rng = rig_set_up((struct rig){.automatic = true});
     setenv("ULMS_OFFLOAD", variant == 0 ? "never" : "auto", 1);
-    inside_cpu_lapack = variant == 1;
+    routed_lapack_matrix = variant == 1 ? &rng : NULL;
     struct problem problem = adopted_problem(&rng, ELEMENT_D, MEMORY_MANAGED);
     solve(&problem, variant < 2 ? ROUTE_CPU : ROUTE_GPU);
     REQUIRE((engine_state() == ENGINE_COLD) == (variant < 2));

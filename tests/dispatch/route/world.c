@@ -1,5 +1,6 @@
 #include "tests/dispatch/route/world.h"
 
+#include "dispatch/lapack/lapack.h"
 #include "dispatch/level3/level3.h"
 #include "dispatch/level3/plan_cache.h"
 #include "dispatch/level3/warm_up.h"
@@ -125,19 +126,10 @@ static struct sparse_kernel sparse_product_of(int64_t width)
                                   .s = {.rows = SPARSE_ROWS, .cols = SPARSE_ROWS, .entries = SPARSE_ENTRIES}};
 }
 
-/* Like LU: a third of gemm's work at half its rate, one matrix each way, and a large library to load. */
 static struct forecast factorization_cost(int64_t order, const struct machine *machine)
 {
-    const struct gpu_model *gpu = &machine->gpus[0];
-    double n = (double)order, flops = 2 * (2 * n * n * n / 3);
-    double cpu = flops / machine->host.processor.flops[ELEMENT_D];
-    double offloaded = 1e-3 + flops / gpu->processor.flops[ELEMENT_D] + 16 * n * n / machine->host.staged_up;
-    return (struct forecast){.cpu_seconds = cpu,
-                             .gpu_seconds = offloaded,
-                             .cpu_joules = cpu * machine->host.processor.watts,
-                             .gpu_joules = offloaded * gpu->processor.watts,
-                             .margin = 1.2,
-                             .setup_seconds = 0.5};
+    struct lapack_call call = {.problem = problem_of_shape(ROUTINE_getrf, ELEMENT_D, order, order, 0)};
+    return lapack_forecast(&call, machine, SIZE_MAX, false);
 }
 
 struct forecast world_model(const struct workload *work)

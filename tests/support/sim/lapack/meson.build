@@ -1,1 +1,1 @@
-sim_sources += host_step_source + files('solver.c')
+sim_sources += host_call_source + files('arrays.c', 'solver.c')

@@ -1,0 +1,73 @@
+/* Positive definite linear systems. */
+#include "dispatch/lapack/steps/checks.h"
+#include "dispatch/lapack/steps/cholesky.h"
+#include "dispatch/lapack/steps/condition.h"
+
+static struct array uploaded_triangle(struct lapack_job *job, unsigned mask)
+{
+    return uploaded(job, job->problem->a, job->problem->n, job->problem->n, mask);
+}
+
+static struct factors factor_and_output(struct lapack_job *job, struct array a)
+{
+    struct factors factors = factor_cholesky(job, job->problem->a, a);
+    output(job, job->problem->a, a, triangle_mask(job->problem));
+    on_cpu(job, 1, ALGORITHM_POTRF, a.rows, a.rows, 0);
+    return factors;
+}
+
+static void solve_and_output(struct lapack_job *job, struct factors factors, struct array b)
+{
+    solve(job, &factors, 'N', b);
+    output(job, job->problem->b, b, MASK_FULL);
+    kernel_on_cpu(job, 2, FAMILY_TRSM, b.rows, b.cols, b.rows);
+}
+
+void potrf_recipe(struct lapack_job *job)
+{
+    factor_and_output(job, uploaded_triangle(job, hermitian_mask(job->problem)));
+}
+
+void potrs_recipe(struct lapack_job *job)
+{
+    const struct problem *problem = job->problem;
+    struct array a = uploaded_triangle(job, triangle_mask(problem));
+    struct array b = uploaded(job, problem->b, problem->n, problem->k, MASK_FULL);
+    solve_and_output(job, cholesky_factors(job, a), b);
+}
+
+void posv_recipe(struct lapack_job *job)
+{
+    const struct problem *problem = job->problem;
+    struct array a = uploaded_triangle(job, hermitian_mask(problem));
+    struct array b = uploaded(job, problem->b, problem->n, problem->k, MASK_FULL);
+    solve_and_output(job, factor_and_output(job, a), b);
+}
+
+void potri_recipe(struct lapack_job *job)
+{
+    const struct problem *problem = job->problem;
+    int64_t n = problem->n;
+    struct array a = uploaded_triangle(job, triangle_mask(problem));
+    expect_non_zero_diagonal(job);
+    struct factors factors = cholesky_factors(job, a);
+    struct array image = multiply(job, &factors, 'N', probes(job, n));
+    take_step(job, (struct step){STEP_POTRI, a.element, problem->uplo, .m = n, .n = n, .a = a.matrix});
+
+    double size_of_inverse = largest(job, image_of_symmetric(job, FAMILY_HEMM, a));
+    size_t mark = check_begin(job);
+    expect_close(job, symmetric_product(job, FAMILY_HEMM, a, problem->uplo, image), probes(job, n),
+                 size_of_inverse * expect_moderate(job, image), "the check found a wrong inverse");
+    check_end(job, mark);
+    output(job, problem->a, a, triangle_mask(problem));
+    on_cpu(job, 1, ALGORITHM_POTRI, n, n, 0);
+}
+
+void pocon_recipe(struct lapack_job *job)
+{
+    struct array a = uploaded_triangle(job, triangle_mask(job->problem));
+    expect_non_zero_diagonal(job);
+    struct factors factors = cholesky_factors(job, a);
+    estimate_condition(job, &factors, 'N', 'N', given_norm(job));
+    on_cpu(job, 2 * ESTIMATE_PASSES, ALGORITHM_LEVEL2, a.rows, a.rows, 0);
+}

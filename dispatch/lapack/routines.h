@@ -1,0 +1,76 @@
+/* Every LAPACK routine that can be offloaded. The exports, the decoding of arguments, the names in reports,
+ * `ulms explain` and calibration all come from these rows:
+ *
+ *   X(real name, complex name, work, arguments)
+ *
+ * `work` is FACTORS if the time grows with the cube of the order, and SOLVES if with its square. `arguments`
+ * are named by their roles in problem.c; "c:" marks one that only the complex routine has, and "r:" the
+ * reverse. An option lists its valid letters, the usual one first. The row's recipe is NAME_recipe. */
+#pragma once
+
+// clang-format off
+#define WORKSPACES " work lwork c:unused c:lrwork unused liwork info"
+#define SUBSET " lower upper first last unused found values Z ldz"
+
+#define LAPACK_ROUTINES(X) \
+    X(getrf, getrf, FACTORS, "m n A lda pivots info") \
+    X(getrs, getrs, SOLVES,  "trans=NTC n k A lda pivots B ldb info") \
+    X(gesv,  gesv,  FACTORS, "n k A lda pivots B ldb info") \
+    X(getri, getri, FACTORS, "n A lda pivots work lwork info") \
+    X(gecon, gecon, SOLVES,  "norm=1OI n A lda anorm rcond unused unused info") \
+    X(potrf, potrf, FACTORS, "uplo=LU n A lda info") \
+    X(potrs, potrs, SOLVES,  "uplo=LU n k A lda B ldb info") \
+    X(posv,  posv,  FACTORS, "uplo=LU n k A lda B ldb info") \
+    X(potri, potri, FACTORS, "uplo=LU n A lda info") \
+    X(pocon, pocon, SOLVES,  "uplo=LU n A lda anorm rcond unused unused info") \
+    X(trtrs, trtrs, SOLVES,  "uplo=LU trans=NTC diag=NU n k A lda B ldb info") \
+    X(trtri, trtri, FACTORS, "uplo=LU diag=NU n A lda info") \
+    X(trcon, trcon, SOLVES,  "norm=1OI uplo=LU diag=NU n A lda rcond unused unused info") \
+    X(sytrf, sytrf, FACTORS, "uplo=LU n A lda pivots work lwork info") \
+    X(sytrs, sytrs, SOLVES,  "uplo=LU n k A lda pivots B ldb info") \
+    X(sysv,  sysv,  FACTORS, "uplo=LU n k A lda pivots B ldb work lwork info") \
+    X(sycon, sycon, SOLVES,  "uplo=LU n A lda pivots anorm rcond unused r:unused info") \
+    X(geqrf, geqrf, FACTORS, "m n A lda tau work lwork info") \
+    X(orgqr, ungqr, FACTORS, "m n k A lda tau work lwork info") \
+    X(ormqr, unmqr, SOLVES,  "side=LR r:trans=NT c:trans=NC m n k A lda tau B ldb work lwork info") \
+    X(gels,  gels,  FACTORS, "r:trans=NT c:trans=NC m n k A lda B ldb work lwork info") \
+    X(gelsd, gelsd, FACTORS, "m n k A lda B ldb values cutoff rank work lwork c:unused unused info") \
+    X(gelss, gelss, FACTORS, "m n k A lda B ldb values cutoff rank work lwork c:unused info") \
+    X(gelsy, gelsy, FACTORS, "m n k A lda B ldb pivots cutoff rank work lwork c:unused info") \
+    X(syev,  heev,  FACTORS, "job=VN uplo=LU n A lda values work lwork c:unused info") \
+    X(syevd, heevd, FACTORS, "job=VN uplo=LU n A lda values" WORKSPACES) \
+    X(syevr, heevr, FACTORS, "job=VN range=AVI uplo=LU n A lda" SUBSET " support" WORKSPACES) \
+    X(syevx, heevx, FACTORS, "job=VN range=AVI uplo=LU n A lda" SUBSET " work lwork c:unused unused failed info") \
+    X(sygv,  hegv,  FACTORS, "type job=VN uplo=LU n A lda B ldb values work lwork c:unused info") \
+    X(sygvd, hegvd, FACTORS, "type job=VN uplo=LU n A lda B ldb values" WORKSPACES) \
+    X(sygvx, hegvx, FACTORS, "type job=VN range=AVI uplo=LU n A lda B ldb" SUBSET \
+                             " work lwork c:unused unused failed info") \
+    X(gesvd, gesvd, FACTORS, "job=SAON right_job=SAON m n A lda values Z ldz V ldv work lwork c:unused info") \
+    X(gesdd, gesdd, FACTORS, "job=SAON m n A lda values Z ldz V ldv work lwork c:unused unused info") \
+    X(geev,  geev,  FACTORS, "left_job=NV job=VN n A lda values r:imaginary V ldv Z ldz" \
+                             " work lwork c:unused info") \
+    X(geevx, geevx, FACTORS, "balance=BNPS left_job=NV job=VN sense=NEVB n A lda values r:imaginary V ldv Z ldz" \
+                             " ilo ihi scale abnrm unused unused work lwork unused info")
+
+/* R's own variant of LINPACK's QR, which exists in double precision only. */
+#define LINPACK_ROUTINES(X) \
+    X(qrdc2, qrdc2, FACTORS, "A lda m n cutoff rank tau pivots unused")
+// clang-format on
+
+#define ALL_ROUTINES(X) LAPACK_ROUTINES(X) LINPACK_ROUTINES(X)
+
+enum work { FACTORS, SOLVES };
+
+struct lapack_job;
+typedef void recipe(struct lapack_job *job);
+
+#define X(name, ...) recipe name##_recipe;
+ALL_ROUTINES(X)
+#undef X
+
+enum routine {
+#define X(name, ...) ROUTINE_##name,
+    ALL_ROUTINES(X)
+#undef X
+        ROUTINE_COUNT
+};

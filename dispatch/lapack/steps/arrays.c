@@ -1,0 +1,254 @@
+#include "dispatch/lapack/steps/arrays.h"
+
+#include "devmem/types/scalar.h"
+#include "perfdb/model/arithmetic.h"
+
+unsigned triangle_mask(const struct problem *problem)
+{
+    return (problem->uplo == 'U' ? MASK_UPPER : MASK_LOWER) | (problem->diag == 'U' ? MASK_NO_DIAGONAL : 0);
+}
+
+unsigned hermitian_mask(const struct problem *problem)
+{
+    return triangle_mask(problem) | MASK_REAL_DIAGONAL;
+}
+
+struct array uploaded(struct lapack_job *job, struct matrix host, int64_t rows, int64_t cols, unsigned mask)
+{
+    struct array array = new_array(job, rows, cols);
+    input(job, host, array, mask);
+    return array;
+}
+
+static struct step step_on(enum step_kind kind, struct array a)
+{
+    return (struct step){kind, a.element, .m = a.rows, .n = a.cols, .a = a.matrix};
+}
+
+static char letter_for(enum element element, char trans)
+{
+    return (char)(trans == 'C' && !element_is_complex(element) ? 'T' : trans);
+}
+
+static char step_letter(enum element element, char trans)
+{
+    return (char)(trans == 'N' ? 0 : letter_for(element, trans));
+}
+
+static void combine(struct lapack_job *job, enum step_kind kind, double alpha, struct array from, char trans,
+                    struct array to)
+{
+    struct step step = step_on(kind, from);
+    step.alpha = alpha;
+    step.trans = step_letter(from.element, trans);
+    step.b = to.matrix;
+    take_step(job, step);
+}
+
+void copy_into(struct lapack_job *job, struct array from, char trans, struct array to)
+{
+    combine(job, STEP_COPY, 1, from, trans, to);
+}
+
+struct array copy_of(struct lapack_job *job, struct array a, char trans)
+{
+    struct array copy = trans == 'N' ? new_array(job, a.rows, a.cols) : new_array(job, a.cols, a.rows);
+    copy_into(job, a, trans, copy);
+    return copy;
+}
+
+void add_into(struct lapack_job *job, double alpha, struct array from, char trans, struct array to)
+{
+    combine(job, STEP_ADD, alpha, from, trans, to);
+}
+
+void clear(struct lapack_job *job, struct array a)
+{
+    take_step(job, step_on(STEP_CLEAR, a));
+}
+
+double probe_value(int64_t row, int64_t col)
+{
+    uint64_t bits = (uint64_t)(row * PROBES + col + 1) * 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93U;
+    bits ^= bits >> 32;
+    /* Few enough digits to be the same number in single precision. */
+    return (1 - (double)(bits >> 39 & 2)) * (1 + (double)(bits & 0x3fffff) * 0x1p-22);
+}
+
+/* They are sent only as far as they are needed, which for a tall matrix is not far. */
+static struct array constants(struct lapack_job *job, int64_t rows)
+{
+    int64_t first = job->constant_rows;
+    if (rows > first) {
+        struct array more = new_host_array(job, job->constants.element, rows - first, PROBES + 1);
+        for (int64_t col = 0; more.matrix.data && col < more.cols; col++)
+            for (int64_t row = 0; row < more.rows; row++)
+                set_entry(more, row, col, col < PROBES ? probe_value(first + row, col) : 1);
+        put_into(job, more, rows_of(job->constants, first, more.rows));
+        job->constant_rows = rows;
+    }
+    return rows_of(job->constants, 0, rows);
+}
+
+struct array probes(struct lapack_job *job, int64_t rows)
+{
+    return columns_of(constants(job, rows), 0, PROBES);
+}
+
+void set_identity(struct lapack_job *job, struct array a)
+{
+    struct array diagonal = diagonal_of(a), ones = columns_of(constants(job, diagonal.cols), PROBES, 1);
+    clear(job, a);
+    copy_into(job, ones, 'T', diagonal);
+}
+
+struct array new_identity(struct lapack_job *job, int64_t order)
+{
+    struct array identity = new_array(job, order, order);
+    set_identity(job, identity);
+    return identity;
+}
+
+struct array padded_copy(struct lapack_job *job, struct array a, int64_t rows)
+{
+    struct array padded = new_array(job, rows, a.cols);
+    copy_into(job, a, 'N', rows_of(padded, 0, a.rows));
+    clear(job, rows_of(padded, a.rows, rows - a.rows));
+    return padded;
+}
+
+void scale_into(struct lapack_job *job, char side, struct array factors, struct array from, struct array to)
+{
+    struct step step = step_on(STEP_SCALE, from);
+    step.side = side;
+    step.vector = factors.matrix.data;
+    step.b = to.matrix;
+    take_step(job, step);
+}
+
+void product_into(struct lapack_job *job, double alpha, struct array a, char trans, struct array b,
+                  double beta, struct array c)
+{
+    if (b.rows > 0)
+        run_kernel(job, &(struct call){FAMILY_GEMM, a.element, letter_for(a.element, trans), 'N', .m = c.rows,
+                                       .n = c.cols, .k = b.rows, .alpha = {alpha, 0}, .beta = {beta, 0},
+                                       .operands = {a.matrix, b.matrix, c.matrix}});
+}
+
+struct array product_of(struct lapack_job *job, struct array a, char trans, struct array b)
+{
+    struct array c = new_array(job, trans == 'N' ? a.rows : a.cols, b.cols);
+    product_into(job, 1, a, trans, b, 0, c);
+    return c;
+}
+
+void triangle_product_into(struct lapack_job *job, struct triangle t, char trans, struct array from,
+                           struct array to)
+{
+    if (to.cols > 0)
+        take_step(job, (struct step){STEP_TRMM, to.element, t.uplo, t.diag,
+                                     .trans = step_letter(to.element, trans), .m = to.rows, .n = to.rows,
+                                     .k = to.cols, .a = t.a.matrix, .b = to.matrix, .c = from.matrix});
+}
+
+void copy_triangle(struct lapack_job *job, struct triangle t, struct array to)
+{
+    size_t mark = job->bytes;
+    triangle_product_into(job, t, 'N', new_identity(job, to.rows), to);
+    job->bytes = mark;
+}
+
+void solve_triangle(struct lapack_job *job, struct triangle t, char trans, struct array b)
+{
+    /* cuBLAS solves for one column more than twice as fast as for two. */
+    int64_t width = b.cols <= 2 ? 1 : b.cols;
+    for (int64_t col = 0; col < b.cols; col += width)
+        run_kernel(job, &(struct call){
+                            FAMILY_TRSM, b.element, letter_for(b.element, trans), .side = 'L', .uplo = t.uplo,
+                            .diag = t.diag, .m = b.rows, .n = width, .k = b.rows, .alpha = {1, 0},
+                            .operands = {t.a.matrix, t.a.matrix, columns_of(b, col, width).matrix}});
+}
+
+struct array symmetric_product(struct lapack_job *job, enum family family, struct array a, char uplo,
+                               struct array b)
+{
+    struct array c = new_array(job, b.rows, b.cols);
+    run_kernel(job, &(struct call){element_is_complex(a.element) ? family : FAMILY_SYMM, a.element,
+                                   .side = 'L', .uplo = uplo, .m = b.rows, .n = b.cols, .k = b.rows,
+                                   .alpha = {1, 0}, .operands = {a.matrix, b.matrix, c.matrix}});
+    return c;
+}
+
+struct array new_host_array(struct lapack_job *job, enum element element, int64_t rows, int64_t cols)
+{
+    return (struct array){{scratch(job, rows * cols, element_size(element)), rows}, element, rows, cols};
+}
+
+static void exchange(struct lapack_job *job, enum step_kind kind, struct array a, void *host)
+{
+    struct step step = step_on(kind, a);
+    step.vector = host;
+    take_step(job, step);
+}
+
+struct array fetch(struct lapack_job *job, struct array a)
+{
+    struct array host = new_host_array(job, a.element, a.rows, a.cols);
+    exchange(job, STEP_GET, a, host.matrix.data);
+    return host;
+}
+
+struct array fetch_diagonal(struct lapack_job *job, struct array a)
+{
+    /* A copy engine would fetch the elements one by one. */
+    return fetch(job, copy_of(job, diagonal_of(a), 'T'));
+}
+
+void put_into(struct lapack_job *job, struct array host, struct array to)
+{
+    exchange(job, STEP_PUT, to, host.matrix.data);
+}
+
+struct array put(struct lapack_job *job, struct array host)
+{
+    struct array array = new_array_of(job, host.element, host.rows, host.cols);
+    put_into(job, host, array);
+    return array;
+}
+
+double complex entry(struct array host, int64_t row, int64_t col)
+{
+    int64_t index = row + col * host.matrix.ld;
+    if (!element_is_complex(host.element))
+        return real_at(host.matrix.data, host.element, index);
+    return CMPLX(real_at(host.matrix.data, host.element, 2 * index),
+                 real_at(host.matrix.data, host.element, 2 * index + 1));
+}
+
+void set_entry(struct array host, int64_t row, int64_t col, double complex value)
+{
+    void *at = matrix_at(host.matrix, host.element, row, col);
+    if (host.element == ELEMENT_D)
+        *(double *)at = creal(value);
+    else if (host.element == ELEMENT_S)
+        *(float *)at = (float)creal(value);
+    else
+        scalar_store(at, host.element, (struct scalar){creal(value), cimag(value)});
+}
+
+double modulus(double complex value)
+{
+    double real = __builtin_fabs(creal(value)), imag = __builtin_fabs(cimag(value));
+    if (real == 0 || imag == 0)
+        return real + imag;
+    double ratio = real > imag ? imag / real : real / imag;
+    return greater(real, imag) * __builtin_sqrt(1 + ratio * ratio);
+}
+
+double largest(struct lapack_job *job, struct array a)
+{
+    struct element_slot value = {0};
+    exchange(job, STEP_LARGEST, a.matrix.ld == a.rows ? a : copy_of(job, a, 'N'), &value);
+    return __builtin_fabs(real_at(&value, a.element, 0));
+}
