@@ -1,6 +1,7 @@
 #include "devmem/engine/engine.h"
 
 #include "devmem/engine/bring_up.h"
+#include "devmem/process/exits.h"
 #include "devmem/process/last_thread.h"
 #include "devmem/process/lifetime.h"
 #include "devmem/process/loader_locks.h"
@@ -227,27 +228,41 @@ void engine_await_opening(void)
     lifetime_await_opening();
 }
 
-static bool take_turn(void (*job)(struct engine *, void *), void (*meanwhile)(void *), void *context,
-                      struct pace pace)
+/* A caller's hold on the engine. */
+struct turn {
+    void (*meanwhile)(void *);
+    void *context;
+    struct pace pace;
+    uint32_t jobs_before;
+    int cancel_state;
+};
+
+static void await_job(void *context)
 {
-    pthread_mutex_lock(&mailbox.turn);
-    activity_begin(ACTIVITY_WORKING);
-    bool accepted = is_serving();
-    if (accepted) {
-        uint32_t seen = mailbox.finished;
-        mailbox.job = job;
-        mailbox.context = context;
-        mailbox.linger = pace.eager ? eager_seconds : LINGER_SECONDS;
-        bell_ring(&mailbox.posted);
-        if (meanwhile)
-            meanwhile(context);
-        bool short_job = pace.seconds < (pace.eager ? eager_seconds : short_job_seconds);
-        bell_await(&mailbox.finished, seen, short_job ? 2 * pace.seconds + waking_seconds : 0, 0);
-    } else {
-        activity_end(ACTIVITY_WORKING);
-    }
+    const struct turn *turn = context;
+    struct pace pace = turn->pace;
+    sigset_t held;
+    if (pace.signal_mask)
+        pthread_sigmask(SIG_SETMASK, pace.signal_mask, &held);
+    if (turn->meanwhile)
+        turn->meanwhile(turn->context);
+    bool short_job = pace.seconds < (pace.eager ? eager_seconds : short_job_seconds);
+    bell_await(&mailbox.finished, turn->jobs_before, short_job ? 2 * pace.seconds + waking_seconds : 0, 0);
+    if (pace.signal_mask)
+        pthread_sigmask(SIG_SETMASK, &held, NULL);
+}
+
+static void end_turn(const struct turn *turn)
+{
     pthread_mutex_unlock(&mailbox.turn);
-    return accepted;
+    pthread_setcancelstate(turn->cancel_state, NULL);
+}
+
+static void finish_abandoned_job(void *context)
+{
+    const struct turn *turn = context;
+    bell_await(&mailbox.finished, turn->jobs_before, 0, 0);
+    end_turn(turn);
 }
 
 bool engine_run_paced(void (*job)(struct engine *, void *), void (*meanwhile)(void *), void *context,
@@ -255,11 +270,23 @@ bool engine_run_paced(void (*job)(struct engine *, void *), void (*meanwhile)(vo
 {
     if (!is_serving() || loader_is_blocked(pace.patience > 0 ? pace.patience : LOADER_PATIENCE_SECONDS))
         return false;
-    /* The job uses this thread's stack, which cancellation would pull away. */
-    int cancel_state = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    bool accepted = take_turn(job, meanwhile, context, pace);
-    pthread_setcancelstate(cancel_state, NULL);
+    /* The job uses this thread's stack, which neither cancellation nor a longjmp may pull away. */
+    struct turn turn = {meanwhile, context, .pace = pace};
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &turn.cancel_state);
+    pthread_mutex_lock(&mailbox.turn);
+    activity_begin(ACTIVITY_WORKING);
+    bool accepted = is_serving();
+    if (accepted) {
+        turn.jobs_before = mailbox.finished;
+        mailbox.job = job;
+        mailbox.context = context;
+        mailbox.linger = pace.eager ? eager_seconds : LINGER_SECONDS;
+        bell_ring(&mailbox.posted);
+        call_guarded(await_job, finish_abandoned_job, &turn);
+    } else {
+        activity_end(ACTIVITY_WORKING);
+    }
+    end_turn(&turn);
     return accepted;
 }
 

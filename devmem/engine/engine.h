@@ -5,6 +5,7 @@
 #include "devmem/engine/resources.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 
 enum engine_state {
@@ -43,6 +44,9 @@ struct pace {
     double seconds;  /* predicted; the end of a short job is awaited awake */
     bool eager;      /* the program keeps its data on the GPU, so the engine stays awake a while for more */
     double patience; /* with another thread that is in the dynamic loader; 0 for the usual */
+    /* If set, the mask under which the caller waits. Otherwise a signal that it has blocked could have its
+     * handler run on another of the program's threads. */
+    const sigset_t *signal_mask;
 };
 
 /* engine_run at a given pace. A library thread may use this one, unless it is in a job. */

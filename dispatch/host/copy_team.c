@@ -1,8 +1,8 @@
 #include "dispatch/host/copy_team.h"
 
 #include "devmem/copy/staging.h"
+#include "devmem/process/exits.h"
 #include "devmem/process/threads.h"
-#include "dispatch/route/exits.h"
 
 #include <errno.h>
 #include <sched.h>

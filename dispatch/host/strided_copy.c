@@ -1,7 +1,7 @@
 #include "dispatch/host/strided_copy.h"
 
+#include "devmem/process/exits.h"
 #include "devmem/process/threads.h"
-#include "dispatch/route/exits.h"
 
 #include <errno.h>
 #include <pthread.h>

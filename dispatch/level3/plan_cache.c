@@ -1,6 +1,6 @@
 #include "dispatch/level3/plan_cache.h"
 
-#include "dispatch/route/exits.h"
+#include "devmem/process/exits.h"
 #include "dispatch/route/gate.h"
 
 #include <stdlib.h>

@@ -70,6 +70,7 @@ void gate_note_demand(int card, size_t bytes);
 struct bid {
     double cpu_seconds, gpu_seconds; /* expected, warm */
     double setup_seconds;            /* still to pay on top of the cold start, such as loading cuSOLVER */
+    const sigset_t *signal_mask;     /* as in struct pace */
     bool must_offload;               /* an operand is in GPU memory */
 };
 

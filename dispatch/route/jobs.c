@@ -15,7 +15,7 @@ bool gate_run(const struct bid *bid, void (*job)(struct engine *, void *), void 
               void *context)
 {
     int failures_before = failures;
-    struct pace pace = {bid->gpu_seconds, bid->must_offload, 0};
+    struct pace pace = {bid->gpu_seconds, bid->must_offload, 0, bid->signal_mask};
     if (!bid->must_offload && !gate_waits_for_gpus(gate_settings()))
         pace.patience =
             lesser(greater(bid->cpu_seconds - bid->gpu_seconds, 1e-4) / 2, LOADER_PATIENCE_SECONDS);

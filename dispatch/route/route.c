@@ -63,17 +63,19 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
 {
     struct router *router = operation->router;
     const struct bid *bid = &operation->bid;
-    /* The engine works on this thread's stack, and cannot be left to do so alone. */
+    /* Only the wait for the job can be left half done. */
     sigset_t mask = signals_hold(
         greater(bid->gpu_seconds + bid->setup_seconds + 1e-9 * (double)router->queued_nanoseconds, 1e-6));
     operation->untimed |= bid->setup_seconds > 0;
     operation->outcome.route = ROUTE_GPU;
     operation->outcome.reason = NULL;
     operation->on_gpus = true;
+    operation->bid.signal_mask = &mask;
     router->queued_nanoseconds += nanoseconds(bid->gpu_seconds);
     const char *refusal = operation->kind->run_on_gpus(operation, machine);
     router->queued_nanoseconds -= nanoseconds(bid->gpu_seconds);
     operation->on_gpus = false;
+    operation->bid.signal_mask = NULL;
     if (operation->forecast.setup)
         operation->forecast.setup->state = SETUP_DONE;
     if (refusal)

@@ -1,9 +1,9 @@
 /* The one way by which a call of any kind is admitted, computed, timed and reported. */
 #pragma once
 
+#include "devmem/process/exits.h"
 #include "dispatch/report/report.h"
 #include "dispatch/route/caller_state.h"
-#include "dispatch/route/exits.h"
 #include "dispatch/route/gate.h"
 #include "dispatch/route/timings.h"
 

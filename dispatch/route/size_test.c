@@ -1,7 +1,7 @@
 /* Which calls are too small to be looked at. */
+#include "devmem/process/exits.h"
 #include "dispatch/report/log.h"
 #include "dispatch/report/report.h"
-#include "dispatch/route/exits.h"
 #include "dispatch/route/gate.h"
 
 _Atomic uint64_t small_call_limit;

@@ -1,7 +1,7 @@
 /* Starting the GPUs, and the model of the machine before and after. */
+#include "devmem/process/exits.h"
 #include "dispatch/report/log.h"
 #include "dispatch/route/describe.h"
-#include "dispatch/route/exits.h"
 #include "dispatch/route/gate.h"
 
 #include <errno.h>

@@ -3,6 +3,7 @@
 #include "tests/dispatch/level3/rig.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <sys/time.h>
@@ -190,6 +191,52 @@ static void an_unhandled_signal_ends_the_program_in_mid_job(int variant)
     REQUIRE(WIFSIGNALED(status) && WTERMSIG(status) == number);
 }
 
+static _Atomic bool job_finished;
+
+static void interrupt_and_finish(struct engine *engine, void *unused)
+{
+    (void)engine, (void)unused;
+    usleep(100000);
+    kill(getpid(), SIGALRM);
+    usleep(100000);
+    job_finished = true;
+}
+
+static const char *be_slow_on_gpus(struct operation *operation, const struct machine *machine)
+{
+    (void)machine;
+    gate_run(&operation->bid, interrupt_and_finish, NULL, NULL);
+    return NULL;
+}
+
+static void jump_back_on_main_thread(int number)
+{
+    REQUIRE(gettid() == getpid());
+    jump_back(number);
+}
+
+static void *idle(void *unused)
+{
+    pause();
+    return unused;
+}
+
+/* A threaded BLAS has idle threads that block no signal. */
+static void the_handler_runs_on_the_calling_thread(int variant)
+{
+    static const struct operation_kind kind = {accept, .run_on_gpus = be_slow_on_gpus};
+    struct rng rng = rig_set_up((struct rig){.tile = 8, .seed = (uint64_t)variant});
+    pthread_t thread;
+    REQUIRE(pthread_create(&thread, NULL, idle, NULL) == 0);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = jump_back_on_main_thread}, NULL);
+    if (!sigsetjmp(back, 1)) {
+        route(&(struct operation){&kind, .outcome.routine = "dgemm"});
+        REQUIRE(!"the call is left");
+    }
+    REQUIRE(job_finished);
+    require_later_calls_offload(&rng);
+}
+
 static int flags_of_product(double x, double y)
 {
     enum { ORDER = 24 };
@@ -226,6 +273,7 @@ int main(int argc, char **argv)
         CASE(the_real_routine_leaves_two_nested_calls, EXIT_KIND_COUNT, 0),
         CASE(a_signal_handler_leaves_at_any_moment, SANITIZED ? 0 : 2, 1),
         CASE(a_signal_handler_leaves_the_decision, SANITIZED ? 0 : 2, 0),
+        CASE(the_handler_runs_on_the_calling_thread, SANITIZED ? 0 : 1, 0),
         CASE(an_unhandled_signal_ends_the_program_in_mid_job, 3, 0),
         CASE(an_offloaded_product_raises_what_the_cpu_would, 1, 1),
     };

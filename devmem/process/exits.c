@@ -1,4 +1,4 @@
-#include "dispatch/route/exits.h"
+#include "devmem/process/exits.h"
 
 #include "devmem/process/threads.h"
 
