@@ -99,10 +99,13 @@ sigset_t signals_hold(double seconds)
         if (seconds >= noticeable_seconds || number == SIGINT || number == SIGTERM)
             spare_if_unhandled(&held, number);
     pthread_sigmask(SIG_BLOCK, &held, &mask);
+    /* Such work includes making and freeing what the program's threads share. */
+    hide_from_thread_sanitizer(true);
     return mask;
 }
 
 void signals_release(const sigset_t *mask)
 {
+    hide_from_thread_sanitizer(false);
     pthread_sigmask(SIG_SETMASK, mask, NULL);
 }

@@ -6,16 +6,33 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+struct line {
+    char text[64]; /* empty if unreadable */
+};
+
+static struct line line_of(const char *path)
+{
+    struct line line = {""};
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return line;
+    if (read(file, line.text, sizeof line.text - 1) < 0)
+        line.text[0] = '\0';
+    close(file);
+    return line;
+}
+
 struct memory_use memory_use_read(void)
 {
-    char text[64] = "", *rest = NULL;
-    int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return (struct memory_use){0};
-    bool known = read(file, text, sizeof text - 1) > 0;
-    close(file);
-    size_t page = known ? (size_t)getpagesize() : 0, mapped = strtoull(text, &rest, 10);
+    struct line line = line_of("/proc/self/statm");
+    char *rest = NULL;
+    size_t page = (size_t)getpagesize(), mapped = strtoull(line.text, &rest, 10);
     return (struct memory_use){mapped * page, strtoull(rest, NULL, 10) * page};
+}
+
+bool commit_is_strict(void)
+{
+    return line_of("/proc/sys/vm/overcommit_memory").text[0] == '2';
 }
 
 static rlim_t limit_on(int resource)

@@ -15,3 +15,6 @@ size_t address_space_left(void);
 
 /* Whether a limit counts memory that is merely mapped, as `ulimit -v` and `ulimit -d` do. */
 bool mappings_are_limited(void);
+
+/* Whether the kernel counts it against a limit for the whole machine. */
+bool commit_is_strict(void);

@@ -1,5 +1,6 @@
 #include "dispatch/host/tuning.h"
 
+#include "dispatch/host/allocator.h"
 #include "dispatch/host/strided_copy.h"
 #include "dispatch/settings/settings.h"
 
@@ -10,4 +11,5 @@ void host_tuning_begin(int threads)
         return;
     begun = true;
     strided_copies_begin(threads);
+    allocator_tune();
 }

@@ -29,6 +29,9 @@ const struct settings *gate_settings(void)
         sigset_t mask = signals_hold(0);
         set_small_call_limit(SMALLEST_CANDIDATE);
         applied = true;
+        /* The config file's wish for an early start is not known sooner. */
+        if (settings_get()->start_early && gate_may_ever_offload())
+            gate_start();
         signals_release(&mask);
     }
     return settings_get();

@@ -1,1 +1,1 @@
-interpose_sources += files('copy.c')
+interpose_sources += files('allocator.c', 'copy.c', 'early_start.c')

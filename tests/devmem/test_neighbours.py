@@ -37,8 +37,8 @@ class Neighbours(unittest.TestCase):
                 self.assertGreater(run.simulator["peak_pinned_bytes"], 0)
 
     def test_thread_sanitizer_reports_nothing(self):
-        run = harness.run(self.caller("thread"), **OFFLOADED)
-        self.assertEqual((run.routes("dsymm"), run.routes("dgesv"), run.stderr), ((2, 0), (2, 0), ""))
+        run = harness.run([*self.caller("thread"), "threads"], **OFFLOADED)
+        self.assertEqual((run.routes("dsymm"), run.routes("dgesv"), run.stderr), ((8, 0), (8, 0), ""))
 
     def test_simulator_keeps_apart_from_a_64_bit_openblas(self):
         self.assertEqual(harness.run(self.caller("wide"), **OFFLOADED).routes("dgesv"), (2, 0))
