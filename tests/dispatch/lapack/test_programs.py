@@ -185,7 +185,7 @@ def nested_time():
 
 def recovery():
     for family, routine in [("lu", "dgetrf"), ("cholesky", "dposv"), ("qr", "dgeqrf")]:
-        for fault in ["extension:5", "copy:4", "copy:5:deferred", "copy:4:lasting"]:
+        for fault in ["extension:5", "copy:2", "copy:2:deferred", "copy:2:lasting"]:
             done, _ = contract(family, "d", "20", sim_fail=fault)
             assert done.simulator["faults"] > 0 and done.count(routine, "cpu_calls") > 0, (family, fault)
             assert routine in done.stderr.splitlines()[0], done.stderr

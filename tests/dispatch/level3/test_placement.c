@@ -1,5 +1,5 @@
 /* Operands in memory that the program pinned or got from CUDA. */
-#include "dispatch/route/gate.h"
+#include "dispatch/route/route.h"
 #include "tests/dispatch/level3/rig.h"
 
 #include <stdlib.h>
