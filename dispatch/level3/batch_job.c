@@ -1,6 +1,8 @@
 #include "dispatch/level3/batch_job.h"
 
+#include "dispatch/level3/finish.h"
 #include "dispatch/level3/plan_cache.h"
+#include "dispatch/route/gate.h"
 
 #include <stdlib.h>
 
@@ -27,7 +29,8 @@ static bool plan_and_reserve(struct engine *engine, struct batch_job *job, struc
     for (int attempt = 0; attempt <= MOST_REPLANS; attempt++) {
         plan_free(plan);
         plan_batch(job->batch, job->machine, &budget, plan);
-        if (!plan->graph.node_count || (attempt > 0 && plan->gpu.estimate.seconds > job->cpu_seconds))
+        if (!plan->graph.node_count ||
+            ((attempt > 0 || job->optional) && plan->gpu.estimate.seconds > job->seconds_to_beat))
             return false;
         if (reserve_arenas(engine, &plan->graph, &budget, job->execution.arenas))
             return true;
@@ -49,6 +52,21 @@ void batch_job_run(struct engine *engine, void *batch_job)
     }
     job->graph = plan.graph;
     free(memories);
+}
+
+void batch_job_conclude(const struct batch_job *job, int32_t first, int32_t count, struct outcome *outcome,
+                        struct cpu_blas *cpu)
+{
+    const struct execution *execution = &job->execution;
+    count_traffic(&job->graph, first, count, outcome);
+    outcome->recovered = job->status == EXECUTION_FAILED;
+    if (outcome->recovered && first == 0)
+        gate_device_failed(job->routine, execution->error);
+    for (size_t i = 0; i < execution->unfinished_count; i++) {
+        struct output_part part = execution->unfinished[i];
+        if (part.product >= first && part.product < first + count)
+            finish_region(&job->batch->products[part.product], part.region, cpu);
+    }
 }
 
 void batch_job_free(struct batch_job *job)

@@ -1,7 +1,6 @@
 #include "dispatch/level3/batched.h"
 
 #include "dispatch/level3/batch_job.h"
-#include "dispatch/level3/finish.h"
 #include "dispatch/level3/level3.h"
 #include "dispatch/level3/operands.h"
 #include "dispatch/level3/plan/schedule.h"
@@ -14,8 +13,10 @@
 struct batch_operation {
     struct operation operation;
     struct batched_call *call;
+    struct cpu_blas parts; /* the real routine, for use in the middle of route() */
     struct batch batch;
     struct placement placements[OPERAND_COUNT];
+    struct batch_job job;
 };
 
 static void add_product(void *batch, const struct call *product)
@@ -81,6 +82,8 @@ static void estimate(struct operation *operation, const struct machine *machine,
     const struct batch_operation *self = (const struct batch_operation *)operation;
     struct budget budget = budget_for(machine, operation->router->platform->open_gpus(), self->placements);
     struct estimate cpu = batch_on_cpu(&self->batch, machine, &budget);
+    cpu.seconds =
+        crowded_seconds(operation, &machine->host, self->batch.products, self->batch.count, cpu.seconds);
     struct estimate gpu = batch_on_gpus(&self->batch, machine, &budget).estimate;
     *forecast = (struct forecast){
         .obstacle = gpu.seconds > 0 ? NULL : "no GPU is selected, or none has memory for it",
@@ -92,23 +95,20 @@ static void estimate(struct operation *operation, const struct machine *machine,
         .setup_seconds = kernel_loading_seconds(operation, machine)};
 }
 
+static void compute_part(struct cpu_blas *parts, const struct call *part)
+{
+    struct batch_operation *self = (void *)((char *)parts - offsetof(struct batch_operation, parts));
+    route_enter_real_routine(&self->operation);
+    self->call->real.compute(&self->call->real, part);
+    route_leave_real_routine(&self->operation);
+}
+
 static const char *conclude(struct batch_operation *self, const struct batch_job *job)
 {
-    struct operation *operation = &self->operation;
-    const struct execution *execution = &job->execution;
-    if (execution->error[0])
-        gate_device_failed(job->routine, execution->error);
     if (job->status == EXECUTION_NOT_STARTED)
-        return execution->error[0] ? "the GPU failed" : "the GPU has too little free memory";
-    count_traffic(&job->graph, 0, self->batch.count, &operation->outcome);
-    operation->raised |= execution->raised;
-    operation->outcome.recovered = job->status == EXECUTION_FAILED;
-    for (size_t i = 0; i < execution->unfinished_count; i++) {
-        struct output_part part = execution->unfinished[i];
-        route_enter_real_routine(operation);
-        finish_region(&self->batch.products[part.product], part.region, &self->call->real);
-        route_leave_real_routine(operation);
-    }
+        return job->execution.error[0] ? "out of host memory" : "the GPU has too little free memory";
+    self->operation.raised |= job->execution.raised;
+    batch_job_conclude(job, 0, self->batch.count, &self->operation.outcome, &self->parts);
     return NULL;
 }
 
@@ -116,12 +116,10 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
 {
     struct batch_operation *self = (struct batch_operation *)operation;
     bool insist = gate_settings()->offload == OFFLOAD_ALWAYS;
-    struct batch_job job = {&self->batch, machine, self->placements, operation->outcome.routine,
-                            .cpu_seconds = insist ? __builtin_inf() : operation->bid.cpu_seconds};
-    const char *refusal =
-        gate_run(&operation->bid, batch_job_run, NULL, &job) ? conclude(self, &job) : gate_unavailable();
-    batch_job_free(&job);
-    return refusal;
+    self->job = (struct batch_job){&self->batch, machine, self->placements, operation->outcome.routine,
+                                   .seconds_to_beat = insist ? __builtin_inf() : operation->bid.cpu_seconds};
+    return gate_run(&operation->bid, batch_job_run, NULL, &self->job) ? conclude(self, &self->job)
+                                                                      : gate_unavailable();
 }
 
 static void run_on_cpu(struct operation *operation)
@@ -160,11 +158,12 @@ static bool load_kernels(struct operation *operation)
 
 static void release(struct operation *operation)
 {
-    struct batch *batch = &((struct batch_operation *)operation)->batch;
-    if (!batch->products && !batch->sources)
+    struct batch_operation *self = (struct batch_operation *)operation;
+    if (!self->batch.products && !self->batch.sources)
         return;
     sigset_t mask = signals_hold(0);
-    batch_free(batch);
+    batch_job_free(&self->job);
+    batch_free(&self->batch);
     signals_release(&mask);
 }
 
@@ -222,6 +221,7 @@ void dispatch_batch(struct batched_call *call)
         call->visit(call, dispatch_alone, call);
         return;
     }
-    struct batch_operation self = {{&batch_kind, .outcome.routine = call->routine}, .call = call};
+    struct batch_operation self = {
+        {&batch_kind, .outcome.routine = call->routine}, .call = call, .parts.compute = compute_part};
     route(&self.operation);
 }

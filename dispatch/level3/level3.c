@@ -1,10 +1,12 @@
 #include "dispatch/level3/level3.h"
 
 #include "dispatch/level3/head_start.h"
+#include "dispatch/level3/merge.h"
 #include "dispatch/level3/offload.h"
 #include "dispatch/level3/operands.h"
 #include "dispatch/level3/plan_cache.h"
 #include "dispatch/level3/warm_up.h"
+#include "perfdb/model/arithmetic.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -68,26 +70,39 @@ static void release(struct operation *operation)
     plan_release(&((struct level3_operation *)operation)->shared);
 }
 
+/* Callers share the cores, down to one each. */
+double crowded_seconds(const struct operation *operation, const struct host_model *host,
+                       const struct call *calls, int32_t count, double alone)
+{
+    double sharers = lesser(operation->callers, host->cores), flops = 0;
+    for (int32_t i = 0; sharers > 1 && i < count; i++)
+        flops += call_flops(&calls[i]);
+    return greater(alone, sharers * flops / host->processor.flops[calls->element]);
+}
+
 static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
 {
     struct level3_operation *self = (struct level3_operation *)operation;
     const struct platform *platform = operation->router->platform;
+    /* Among other callers, the CPU's share of a plan may get a single core. */
+    double cpu_factor = operation->cpu_factor * (operation->callers > 1 ? machine->host.cores : 1);
     release(operation);
-    self->shared =
-        plan_acquire(&(struct plan_request){&self->call, self->placements, &operation->key, machine,
-                                            platform->open_gpus(), operation->cpu_factor});
+    self->shared = plan_acquire(&(struct plan_request){&self->call, self->placements, &operation->key,
+                                                       machine, platform->open_gpus(), cpu_factor});
     if (!self->shared) {
         forecast->obstacle = "out of host memory";
         return;
     }
     const struct plan *plan = &self->shared->plan;
-    *forecast = (struct forecast){.obstacle = plan->graph.node_count ? NULL : plan->reason,
-                                  .cpu_seconds = plan->cpu.seconds / self->shared->cpu_factor,
-                                  .gpu_seconds = plan->gpu.estimate.seconds,
-                                  .cpu_joules = plan->cpu.joules,
-                                  .gpu_joules = plan->gpu.estimate.joules,
-                                  .setup = kernel_setup(&self->call),
-                                  .setup_seconds = kernel_loading_seconds(operation, machine)};
+    *forecast =
+        (struct forecast){.obstacle = plan->graph.node_count ? NULL : plan->reason,
+                          .cpu_seconds = crowded_seconds(operation, &machine->host, &self->call, 1,
+                                                         plan->cpu.seconds / self->shared->cpu_factor),
+                          .gpu_seconds = plan->gpu.estimate.seconds,
+                          .cpu_joules = plan->cpu.joules / self->shared->cpu_factor,
+                          .gpu_joules = plan->gpu.estimate.joules,
+                          .setup = kernel_setup(&self->call),
+                          .setup_seconds = kernel_loading_seconds(operation, machine)};
 }
 
 static void compute_part(struct cpu_blas *parts, const struct call *part)
@@ -178,6 +193,15 @@ static void open_gpus(struct operation *operation, const struct machine *machine
                       best_with_all_gpus);
 }
 
+static double queue_seconds(const struct operation *operation, const struct machine *machine)
+{
+    const struct level3_operation *self = (const struct level3_operation *)operation;
+    double alone = operation->bid.gpu_seconds;
+    return may_merge(&self->call, &self->shared->plan, operation)
+               ? merge_added_seconds(&self->call, machine, alone)
+               : alone;
+}
+
 static bool load_kernels(struct operation *operation)
 {
     const struct level3_operation *self = (const struct level3_operation *)operation;
@@ -192,6 +216,7 @@ const struct operation_kind level3_kind = {.screen = screen,
                                            .describe = describe,
                                            .head_start = begin_on_cpu,
                                            .open_gpus = open_gpus,
+                                           .queue_seconds = queue_seconds,
                                            .set_up_in_background = load_kernels,
                                            .release = release};
 

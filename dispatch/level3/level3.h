@@ -19,5 +19,9 @@ extern const struct operation_kind level3_kind;
 
 struct level3_operation level3_operation(const struct call *call, struct cpu_blas *cpu);
 
+/* The CPU's time for calls that take it `alone`, while the operation's other callers compute too. */
+double crowded_seconds(const struct operation *operation, const struct host_model *host,
+                       const struct call *calls, int32_t count, double alone);
+
 /* route() for a valid call, possibly an empty one. */
 void dispatch_level3(const struct call *call, struct cpu_blas *cpu);

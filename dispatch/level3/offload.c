@@ -2,6 +2,7 @@
 
 #include "dispatch/level3/finish.h"
 #include "dispatch/level3/launch.h"
+#include "dispatch/level3/merge.h"
 #include "dispatch/level3/plan_cache.h"
 
 #include <stdio.h>
@@ -22,6 +23,8 @@ struct job {
     struct operand_memory memories[OPERAND_COUNT];
     struct execution execution;
     enum execution_status status;
+    struct queued_call queued;
+    bool accepted; /* by the engine, as this job or within another */
 };
 
 static bool await_program(struct engine *engine, struct job *job)
@@ -83,7 +86,7 @@ static void run_plan(struct engine *engine, struct job *job, const struct plan *
 static void run_job(struct engine *engine, void *context)
 {
     struct job *job = context;
-    if (!await_program(engine, job))
+    if (merge_run(engine, &job->queued) || !await_program(engine, job))
         return;
     struct budget budget = budget_for(job->machine, engine->open_gpus, job->placements);
     budget.force_gpu = true;
@@ -123,6 +126,30 @@ static struct call gpu_part_of(const struct call *call, struct region cpu_part)
     return part;
 }
 
+bool may_merge(const struct call *call, const struct plan *plan, const struct operation *operation)
+{
+    return call->family == FAMILY_GEMM && plan->route != ROUTE_HYBRID &&
+           operation->residence == IN_HOST_MEMORY && !settings_get()->reproducible;
+}
+
+static void submit(void *context)
+{
+    struct job *job = context;
+    const struct operation *operation = job->queued.operation;
+    job->accepted =
+        (may_merge(job->call, job->plan, operation) && !merge_queue(&job->queued)) ||
+        gate_run(&operation->bid, run_job, job->plan->route == ROUTE_HYBRID ? compute_cpu_part : NULL, job);
+    if (!job->accepted)
+        merge_cancel(&job->queued);
+}
+
+static void abandon(void *context)
+{
+    struct job *job = context;
+    merge_leave(&job->queued);
+    free(job->execution.unfinished);
+}
+
 bool offload(const struct call *call, const struct plan *plan, const struct machine *machine,
              const struct placement placements[OPERAND_COUNT], struct cpu_blas *cpu,
              struct operation *operation)
@@ -138,10 +165,16 @@ bool offload(const struct call *call, const struct plan *plan, const struct mach
                       .insist = bid->must_offload || settings_get()->offload == OFFLOAD_ALWAYS,
                       .cpu = cpu,
                       .outcome = outcome,
-                      .status = EXECUTION_NOT_STARTED};
-    if (!gate_run(bid, run_job, hybrid ? compute_cpu_part : NULL, &job)) {
+                      .status = EXECUTION_NOT_STARTED,
+                      .queued = {call, machine, operation}};
+    call_guarded(submit, abandon, &job);
+    if (!job.accepted) {
         outcome->reason = gate_unavailable();
         return false;
+    }
+    if (job.queued.merger) {
+        merge_conclude(&job.queued, cpu);
+        return true;
     }
     operation->raised |= job.execution.raised;
     struct region whole = call_extent(&job.gpu_part, OPERAND_C);

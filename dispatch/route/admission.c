@@ -14,10 +14,11 @@ static double gain_of(const struct operation *operation)
     return greater(operation->bid.cpu_seconds - operation->bid.gpu_seconds, 0);
 }
 
+/* Callers who gain at the same time save the program that time only once. */
 static void earn(struct router *router, double seconds)
 {
     if (router->credit_nanoseconds < nanoseconds(most_credit_seconds))
-        router->credit_nanoseconds += nanoseconds(seconds);
+        router->credit_nanoseconds += nanoseconds(seconds / greater(router->callers, 1));
 }
 
 static bool spend(struct router *router, double seconds)
@@ -72,7 +73,8 @@ const char *admit_to_gpus(struct operation *operation)
 {
     struct router *router = operation->router;
     double gain = gain_of(operation), setup = operation->bid.setup_seconds;
-    if (router->queued_nanoseconds > nanoseconds(gain))
+    if (router->queued_nanoseconds > 0 &&
+        router->queued_nanoseconds + operation->queued_nanoseconds > nanoseconds(operation->bid.cpu_seconds))
         return "the GPU is busy with other threads' calls";
     earn(router, gain);
     if (operation->kind->set_up_in_background)

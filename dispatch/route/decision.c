@@ -81,11 +81,14 @@ const char *decision_take(struct operation *operation, const struct machine *mac
     operation->learning = !resident && !gate_waits_for_gpus(settings) &&
                           settings->objective == OBJECTIVE_TIME && !settings->devices.simulated;
     operation->cpu_factor = 1;
+    operation->callers = greater(operation->router->callers, 1);
     if (operation->kind->key)
         operation->key = operation->kind->key(operation);
     if (operation->learning) {
         tables_lock();
         operation->cpu_factor = timings_cpu_factor(&operation->router->timings, &operation->key);
+        operation->callers =
+            timings_callers(&operation->router->timings, &operation->key, operation->callers);
         tables_unlock();
     }
     *forecast = (struct forecast){0};

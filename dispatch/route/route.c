@@ -71,9 +71,9 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     operation->outcome.reason = NULL;
     operation->on_gpus = true;
     operation->bid.signal_mask = &mask;
-    router->queued_nanoseconds += nanoseconds(bid->gpu_seconds);
+    router->queued_nanoseconds += operation->queued_nanoseconds;
     const char *refusal = operation->kind->run_on_gpus(operation, machine);
-    router->queued_nanoseconds -= nanoseconds(bid->gpu_seconds);
+    router->queued_nanoseconds -= operation->queued_nanoseconds;
     operation->on_gpus = false;
     operation->bid.signal_mask = NULL;
     if (operation->forecast.setup)
@@ -88,7 +88,9 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
 struct passage {
     struct operation *operation;
     double offloaded_at; /* when the GPUs were given the call */
+    double own_share;    /* of the time from then on, as opposed to waiting for others */
     bool offloaded, begun_on_cpu, computed;
+    bool counted; /* among the router's callers */
     bool outer_inside_real_routine;
     const void *outer_lapack_matrix;
 };
@@ -142,9 +144,14 @@ static const char *try_gpus(struct passage *passage)
         reason = admit_start(operation, machine);
     if (!reason)
         reason = meet_gpus(operation, &machine);
-    if (!reason && may_stay_on_cpu(operation))
-        reason = admit_to_gpus(operation);
     if (reason)
+        return reason;
+    double alone = operation->bid.gpu_seconds, ahead = 1e-9 * (double)operation->router->queued_nanoseconds;
+    double added =
+        operation->kind->queue_seconds ? operation->kind->queue_seconds(operation, machine) : alone;
+    operation->queued_nanoseconds = nanoseconds(added);
+    passage->own_share = ahead > 0 ? alone / (ahead + added) : 1;
+    if (may_stay_on_cpu(operation) && (reason = admit_to_gpus(operation)))
         return reason;
     passage->offloaded = true;
     passage->offloaded_at = now(operation);
@@ -186,13 +193,17 @@ static void compute(struct passage *passage)
     const char *screened = decision_screen(operation);
     if (operation->lapack_matrix)
         routed_lapack_matrix = operation->lapack_matrix;
+    passage->counted = !screened && !passage->outer_lapack_matrix;
+    if (passage->counted)
+        operation->router->callers++;
     const char *reason = screened ? screened : try_gpus(passage);
     if (reason)
         outcome->reason = reason;
     if (passage->computed) {
         if (outcome->route != ROUTE_CPU && operation->learning)
             decision_learn(operation, (struct run_time){true, operation->trial == TRIAL_OF_GPUS,
-                                                        .seconds = now(operation) - passage->offloaded_at});
+                                                        .seconds = (now(operation) - passage->offloaded_at) *
+                                                                   passage->own_share});
         if (outcome->route != ROUTE_CPU && passage->begun_on_cpu)
             outcome->route = ROUTE_HYBRID;
     } else if (!screened && operation->residence == IN_DEVICE_MEMORY) {
@@ -223,8 +234,11 @@ static void report(struct operation *operation, double seconds, double nested_se
 
 static void finish(void *context)
 {
-    const struct passage *passage = context;
+    struct passage *passage = context;
     struct operation *operation = passage->operation;
+    if (passage->counted)
+        operation->router->callers--;
+    passage->counted = false;
     if (operation->kind->release)
         operation->kind->release(operation);
     inside_real_routine = passage->outer_inside_real_routine;
@@ -251,7 +265,7 @@ static void abandon_passage(void *context)
     const struct passage *passage = context;
     struct operation *operation = passage->operation;
     if (operation->on_gpus)
-        operation->router->queued_nanoseconds -= nanoseconds(operation->bid.gpu_seconds);
+        operation->router->queued_nanoseconds -= operation->queued_nanoseconds;
     operation->caller.error_number = errno;
     finish(context);
 }
@@ -275,6 +289,16 @@ struct router *process_router(void)
                                              gate_open_gpus};
     static struct router router = {.platform = &platform};
     return &router;
+}
+
+static void forget_callers(void)
+{
+    process_router()->callers = 0;
+}
+
+__attribute__((constructor)) static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, forget_callers);
 }
 
 bool route(struct operation *operation)

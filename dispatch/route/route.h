@@ -49,6 +49,8 @@ struct operation_kind {
     enum head_start (*head_start)(struct operation *, const struct machine *);
     /* Opens further GPUs if the call has use for them. */
     void (*open_gpus)(struct operation *, const struct machine *);
+    /* What the call adds to the queue, if it can share work with those that are in it. */
+    double (*queue_seconds)(const struct operation *, const struct machine *);
     /* Begins the set-up on another thread, which then marks it done. False if it could not. */
     bool (*set_up_in_background)(struct operation *);
     /* Frees what estimate has kept, however the call ends. */
@@ -85,6 +87,7 @@ struct operation {
     /* For them to read. */
     struct router *router;
     double cpu_factor; /* observed over modelled CPU time */
+    double callers;    /* that are likely to compute while this one does, itself included */
     struct forecast forecast;
     struct bid bid; /* the forecast, corrected by observed times */
 
@@ -93,6 +96,7 @@ struct operation {
     struct caller_state caller;
     enum { NO_TRIAL, TRIAL_OF_CPU, TRIAL_OF_GPUS } trial;
     bool learning, on_gpus;
+    int64_t queued_nanoseconds; /* its part of the router's */
     int retries;
 };
 
@@ -118,6 +122,7 @@ struct router {
     /* What the GPU has gained, or would have, and has not been spent on a start or a set-up. */
     _Atomic int64_t credit_nanoseconds;
     _Atomic int64_t queued_nanoseconds;
+    _Atomic int callers; /* threads that are in a call which the GPUs might have */
     _Atomic int missed_calls;
 };
 

@@ -72,6 +72,13 @@ double timings_cpu_factor(struct timings *timings, const struct timing_key *key)
                : or_one(ratios_of(timings, key)->cpu);
 }
 
+double timings_callers(struct timings *timings, const struct timing_key *key, double now)
+{
+    const double fading = 0.5;
+    struct shape_record *record = record_of(timings, key);
+    return record->callers = greater(now, record->callers - fading);
+}
+
 /* Noise only ever adds time, so a faster run is believed sooner than a slower one. A slow CPU is believed
  * least, because that mistake would make the program slower than it is without ULMS. */
 static double blend(double known, double observed, struct run_time run)
@@ -112,7 +119,7 @@ static void add_to_streak(struct shape_record *record, struct run_time run)
     streak->improving = streak->runs > 0 && run.seconds < improvement * streak->quickest;
     streak->quickest = streak->runs > 0 ? lesser(streak->quickest, run.seconds) : run.seconds;
     streak->latest = run.seconds;
-    streak->seconds += run.seconds;
+    streak->seconds += run.seconds / greater(record->callers, 1);
     streak->runs += streak->runs < RUNS_TO_KNOW;
 }
 

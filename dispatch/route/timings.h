@@ -52,6 +52,7 @@ struct shape_record {
     struct timing_key key;
     unsigned gpus;
     double modelled_cpu;
+    double callers; /* the most at one time, lately */
     struct side_record cpu, gpu;
     struct streak streak;
     long cpu_trials; /* since the CPU was last favoured */
@@ -71,6 +72,9 @@ struct timings {
 
 /* The CPU's observed over its modelled time, for this call or else for similar ones. */
 double timings_cpu_factor(struct timings *timings, const struct timing_key *key);
+
+/* How many callers to expect, given those there are now: the first thread of a team finds itself alone. */
+double timings_callers(struct timings *timings, const struct timing_key *key, double now);
 
 struct expectation timings_expect(struct timings *timings, const struct prediction *prediction);
 

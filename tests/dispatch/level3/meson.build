@@ -16,6 +16,7 @@ core_tests = {
   'faults': [],
   'soak': [],
   'batch': ['0,0'],
+  'callers': ['0'],
 }
 core_programs = {}
 foreach name, real_devices : core_tests

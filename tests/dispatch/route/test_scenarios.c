@@ -240,15 +240,16 @@ TEST(matrices_that_are_always_refused_are_soon_left_alone)
 
 static int callers;
 
-static void call_from_another_thread(void)
+static void call_from_another_thread(double seconds)
 {
+    (void)seconds;
     if (++callers < 16)
         play(1, (struct conditions){1, 1, 0});
 }
 
 TEST(callers_queue_only_while_they_still_gain)
 {
-    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++) {
+    for (enum work_kind kind = FACTORIZATION; kind < WORK_KIND_COUNT; kind++) {
         begin(typical_gpu(0), kind, sizes[kind][MEDIUM]);
         world_warm_up();
         callers = 0;
@@ -256,6 +257,69 @@ TEST(callers_queue_only_while_they_still_gain)
         play(1, (struct conditions){1, 1, 0});
         assert_in_range(world.offloads, 2, (int)gpu_at(1) + 1);
     }
+}
+
+/* Sixteen threads call at once, each with one core. Every call is made from within the one before. */
+static struct team {
+    struct conditions conditions;
+    int called;
+    double queued, start, end;
+} team;
+
+static void call_next_of_team(void)
+{
+    if (team.called++ < 16) {
+        world.now = team.start;
+        world_call(&program.work, program.model.cpu_seconds * team.conditions.cpu,
+                   program.model.gpu_seconds * team.conditions.gpu);
+        team.end = fmax(team.end, world.now);
+    }
+    world.now = team.start;
+}
+
+static void queue_for_gpu(double seconds)
+{
+    double ahead = team.queued;
+    team.queued += seconds;
+    call_next_of_team();
+    world.now += ahead;
+}
+
+static void play_team(int rounds, struct conditions conditions)
+{
+    world.while_on_cpu = call_next_of_team;
+    world.while_on_gpu = queue_for_gpu;
+    for (int round = 0; round < rounds; round++) {
+        team = (struct team){conditions, .start = world.now};
+        call_next_of_team();
+        world.now = team.end;
+        program.on_cpu += program.model.cpu_seconds * conditions.cpu;
+        program.on_better_side +=
+            fmin(program.model.cpu_seconds * conditions.cpu, 16 * program.model.gpu_seconds * conditions.gpu);
+    }
+}
+
+TEST(sixteen_callers_with_a_core_each_all_queue_for_a_good_card)
+{
+    for (int size = MEDIUM; size <= LARGE; size++) {
+        begin(typical_gpu(0), PRODUCT, sizes[PRODUCT][size]);
+        world_warm_up();
+        play_team(10, (struct conditions){16, 1, 0});
+        assert_int_equal(world.offloads, 10 * 16);
+        play_team(1000, (struct conditions){16, 1, 0});
+        check_at_most(1.02 * program.on_better_side, "2% above the better side");
+    }
+}
+
+TEST(sixteen_callers_lose_nothing_on_a_weak_or_busy_card)
+{
+    for (int weak = 0; weak < 2; weak++)
+        for (int size = MEDIUM; size <= LARGE; size++) {
+            begin(weak ? consumer_card() : typical_gpu(0), PRODUCT, sizes[PRODUCT][size]);
+            world_warm_up();
+            play_team(1000, (struct conditions){16, weak ? 1 : gpu_at(3), 0});
+            check_at_most(1.03 * program.on_cpu, "3% above the CPU");
+        }
 }
 
 TEST(every_kind_follows_the_objective)
@@ -303,6 +367,8 @@ int main(void)
         cmocka_unit_test(thousands_of_borderline_calls),
         cmocka_unit_test(matrices_that_are_always_refused_are_soon_left_alone),
         cmocka_unit_test(callers_queue_only_while_they_still_gain),
+        cmocka_unit_test(sixteen_callers_with_a_core_each_all_queue_for_a_good_card),
+        cmocka_unit_test(sixteen_callers_lose_nothing_on_a_weak_or_busy_card),
         cmocka_unit_test(every_kind_follows_the_objective),
         cmocka_unit_test(a_skipped_routine_stays_on_the_cpu),
     };

@@ -160,6 +160,8 @@ static double share_of_product(const struct call *part)
 static void forward(struct cpu_blas *cpu)
 {
     (void)cpu;
+    if (world.while_on_cpu)
+        world.while_on_cpu();
     world.now += current.cpu_seconds;
 }
 
@@ -191,9 +193,10 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
         world.now += operation->forecast.setup_seconds;
         world.setups++;
     }
+    double seconds = product ? product_seconds((struct level3_operation *)operation) : current.gpu_seconds;
     if (world.while_on_gpu)
-        world.while_on_gpu();
-    world.now += product ? product_seconds((struct level3_operation *)operation) : current.gpu_seconds;
+        world.while_on_gpu(seconds);
+    world.now += seconds;
     world.offloads += !world.refusal;
     world.refusals += !!world.refusal;
     return world.refusal;

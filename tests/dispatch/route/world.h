@@ -15,8 +15,9 @@ extern struct world {
     struct settings settings;
     double now;
     int offloads, refusals, starts, setups;
-    const char *refusal;          /* if set, the GPU gives up at the end of its work */
-    void (*while_on_gpu)(void);   /* what other threads do meanwhile */
+    const char *refusal;                  /* if set, the GPU gives up at the end of its work */
+    void (*while_on_gpu)(double seconds); /* what other threads do meanwhile */
+    void (*while_on_cpu)(void);
     const struct machine *actual; /* until the start, route() sees a guess instead */
 } world;
 
