@@ -22,6 +22,17 @@ static bool is_triangular(const struct problem *problem)
     return !(above && below);
 }
 
+/* Exact zeros can stall the QR iteration, and cuSOLVER's complex one then faults, which ends all use of CUDA
+ * in the process. A cyclic shift does it; any rounding noise prevents it. */
+static bool may_stall(const struct problem *problem)
+{
+    struct array a = {problem->a, problem->element, problem->n, problem->n};
+    int64_t zeros = 0;
+    for (int64_t i = 0; i < a.rows; i++)
+        zeros += entry(a, i, 0) == 0;
+    return element_is_complex(a.element) && 2 * zeros > a.rows;
+}
+
 /* The matrix that the packed vectors are multiplied by: a real one has a block for each conjugate pair. */
 static struct array eigenvalue_bands(struct lapack_job *job, struct array values, double complex *sum)
 {
@@ -76,6 +87,8 @@ static struct array decompose_and_output(struct lapack_job *job)
         refuse(job, "the call is small");
     if (is_inspecting(job) && is_triangular(problem))
         refuse(job, "the matrix is triangular");
+    if (is_inspecting(job) && may_stall(problem))
+        refuse(job, "a sparse complex matrix, on which cuSOLVER can fault");
     /* What is never offloaded keeps the real routine's order. */
     job->standardise = job->refusal ? NULL : put_eigenpairs_in_order;
     job->standardises_both_sides = true;

@@ -3,6 +3,8 @@
 #include "devmem/types/scalar.h"
 #include "perfdb/model/arithmetic.h"
 
+enum { LONGEST_FETCHED_COLUMN = 8192 };
+
 unsigned triangle_mask(const struct problem *problem)
 {
     return (problem->uplo == 'U' ? MASK_UPPER : MASK_LOWER) | (problem->diag == 'U' ? MASK_NO_DIAGONAL : 0);
@@ -76,6 +78,15 @@ double probe_value(int64_t row, int64_t col)
     return (1 - (double)(bits >> 39 & 2)) * (1 + (double)(bits & 0x3fffff) * 0x1p-22);
 }
 
+static inline void set_real_part(struct array host, int64_t index, double value)
+{
+    index *= element_is_complex(host.element) ? 2 : 1;
+    if (element_real(host.element) == ELEMENT_S)
+        ((float *)host.matrix.data)[index] = (float)value;
+    else
+        ((double *)host.matrix.data)[index] = value;
+}
+
 /* They are sent only as far as they are needed, which for a tall matrix is not far. */
 static struct array constants(struct lapack_job *job, int64_t rows)
 {
@@ -84,7 +95,7 @@ static struct array constants(struct lapack_job *job, int64_t rows)
         struct array more = new_host_array(job, job->constants.element, rows - first, PROBES + 1);
         for (int64_t col = 0; more.matrix.data && col < more.cols; col++)
             for (int64_t row = 0; row < more.rows; row++)
-                set_entry(more, row, col, col < PROBES ? probe_value(first + row, col) : 1);
+                set_real_part(more, row + col * more.rows, col < PROBES ? probe_value(first + row, col) : 1);
         put_into(job, more, rows_of(job->constants, first, more.rows));
         job->constant_rows = rows;
     }
@@ -228,13 +239,8 @@ double complex entry(struct array host, int64_t row, int64_t col)
 
 void set_entry(struct array host, int64_t row, int64_t col, double complex value)
 {
-    void *at = matrix_at(host.matrix, host.element, row, col);
-    if (host.element == ELEMENT_D)
-        *(double *)at = creal(value);
-    else if (host.element == ELEMENT_S)
-        *(float *)at = (float)creal(value);
-    else
-        scalar_store(at, host.element, (struct scalar){creal(value), cimag(value)});
+    scalar_store(matrix_at(host.matrix, host.element, row, col), host.element,
+                 (struct scalar){creal(value), cimag(value)});
 }
 
 double modulus(double complex value)
@@ -246,8 +252,34 @@ double modulus(double complex value)
     return greater(real, imag) * __builtin_sqrt(1 + ratio * ratio);
 }
 
+/* The bits of magnitudes are in their order, and NaN comes last. */
+static double largest_on_host(struct array host)
+{
+    int64_t count = host.rows * host.cols * (element_is_complex(host.element) ? 2 : 1);
+    union {
+        uint64_t wide;
+        uint32_t narrow;
+    } most = {0};
+    for (int64_t i = 0; i < count && element_real(host.element) == ELEMENT_D; i++) {
+        uint64_t bits = ((const uint64_t *)host.matrix.data)[i] & INT64_MAX;
+        most.wide = bits > most.wide ? bits : most.wide;
+    }
+    for (int64_t i = 0; i < count && element_real(host.element) == ELEMENT_S; i++) {
+        uint32_t bits = ((const uint32_t *)host.matrix.data)[i] & INT32_MAX;
+        most.narrow = bits > most.narrow ? bits : most.narrow;
+    }
+    struct element_slot value = {0};
+    memcpy(&value, &most, sizeof most);
+    return real_at(&value, host.element, 0);
+}
+
 double largest(struct lapack_job *job, struct array a)
 {
+    /* The device's search takes three round trips, and fetching a short array one. */
+    if (a.rows <= LONGEST_FETCHED_COLUMN) {
+        struct array host = fetch(job, a);
+        return is_live(job) ? largest_on_host(host) : 0;
+    }
     struct element_slot value = {0};
     exchange(job, STEP_LARGEST, a.matrix.ld == a.rows ? a : copy_of(job, a, 'N'), &value);
     return __builtin_fabs(real_at(&value, a.element, 0));

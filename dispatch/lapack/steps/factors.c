@@ -18,13 +18,17 @@ static char combined(const struct factor *factor, char trans)
 
 static void interchange_on_host(const struct factor *factor, bool backwards, struct array host)
 {
-    int64_t count = factor->a.rows;
+    int64_t count = factor->a.rows, words = (int64_t)(element_size(host.element) / sizeof(uint32_t));
     for (int64_t col = 0; col < host.cols; col++) {
+        uint32_t *column = matrix_at(host.matrix, host.element, 0, col);
         for (int64_t i = 0; i < count; i++) {
-            int64_t row = backwards ? count - 1 - i : i, other = factor->pivots[row] - 1;
-            double complex value = entry(host, row, col);
-            set_entry(host, row, col, entry(host, other, col));
-            set_entry(host, other, col, value);
+            int64_t row = backwards ? count - 1 - i : i;
+            uint32_t *one = column + row * words, *other = column + (factor->pivots[row] - 1) * words;
+            for (int64_t word = 0; word < words; word++) {
+                uint32_t held = one[word];
+                one[word] = other[word];
+                other[word] = held;
+            }
         }
     }
 }

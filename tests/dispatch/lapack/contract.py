@@ -82,6 +82,10 @@ def declined(lapack, n):
     parts = [tau, *[work] * (not lapack.is_complex)]
     same_as_real(lapack, 0, "geev", "V", "N", n, general, *parts, square, one)
     same_as_real(lapack, 0, "geev", "N", "N", n, np.triu(general), *parts, one, one)
+    if lapack.is_complex:
+        same_as_real(
+            lapack, 0, "geev", "N", "N", n, np.roll(np.eye(n, dtype=b.dtype), 1, 0), *parts, one, one
+        )
     same_as_real(
         lapack,
         -1,

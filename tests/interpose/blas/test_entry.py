@@ -18,7 +18,7 @@ FIXTURES = ROOT / "tests/interpose/blas/fixtures"
 def build_echo(compiler, architecture, folder):
     """The shim over echo_dispatch.c."""
     sources = [path for part in ("entry", "resolve", "blas") for path in ROOT.glob(f"interpose/{part}/*.c")]
-    sources.remove(ROOT / "interpose/blas/batch.c")
+    sources = [path for path in sources if not path.name.startswith("batch")]
     sources += [ROOT / f"interpose/entry/entry_{architecture}.S", FIXTURES / "echo_dispatch.c"]
     sources += [
         ROOT / f"devmem/{name}.c" for name in ("types/call", "process/loader_locks", "process/threads")
