@@ -1,3 +1,8 @@
+if get_option('tests').disabled()
+  alias_target('product', product_targets)
+  subdir_done()
+endif
+
 cmocka = dependency('cmocka', required: get_option('tests'))
 python = find_program('python3')
 
