@@ -5,6 +5,7 @@
 #include "devmem/process/last_thread.h"
 #include "devmem/process/lifetime.h"
 #include "devmem/process/loader_locks.h"
+#include "devmem/process/thread_id.h"
 #include "devmem/process/threads.h"
 
 #include <dlfcn.h>
@@ -72,7 +73,7 @@ void engine_retire(const char *cause)
 bool engine_exits_elsewhere(void)
 {
     int exiting_thread = lifetime_exiting_thread();
-    return exiting_thread && exiting_thread != gettid();
+    return exiting_thread && exiting_thread != thread_id();
 }
 
 static bool is_serving(void)

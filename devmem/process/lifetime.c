@@ -2,6 +2,7 @@
 
 #include "devmem/process/last_thread.h"
 #include "devmem/process/loader_locks.h"
+#include "devmem/process/thread_id.h"
 #include "devmem/process/threads.h"
 
 #include <pthread.h>
@@ -50,7 +51,7 @@ int lifetime_exiting_thread(void)
 /* CUDA tears itself down in exit handlers, and must not be in use then. */
 static void before_exit(void)
 {
-    exiting_thread = gettid();
+    exiting_thread = thread_id();
     owner->exit_handlers_run();
     await_zero(&working, 0);
 }
@@ -63,7 +64,7 @@ void lifetime_precede_exit_handlers(void)
 static void before_main_thread_exits(void *unused)
 {
     (void)unused;
-    exiting_thread = gettid();
+    exiting_thread = thread_id();
     if (owner->main_thread_exits())
         await_zero(&working, 0);
     else
@@ -77,7 +78,7 @@ extern int __cxa_thread_atexit_impl(void (*destructor)(void *), void *argument, 
  * the main thread may never call us. */
 void lifetime_watch_main_thread(void)
 {
-    if (gettid() != getpid())
+    if (thread_id() != getpid())
         return;
     __cxa_thread_atexit_impl(before_main_thread_exits, NULL, (void *)&owner);
     last_thread_watch();

@@ -2,6 +2,7 @@
  * mutex names its owner. */
 #include "devmem/process/loader_locks.h"
 
+#include "devmem/process/thread_id.h"
 #include "devmem/process/threads.h"
 
 #include <pthread.h>
@@ -58,7 +59,7 @@ UNCHECKED static int note_holdings(struct dl_phdr_info *object, size_t size, voi
          mutex = next_held((uintptr_t)(mutex + 1), &owner)) {
         held->mutexes[held->count] = mutex;
         held->counts[held->count] = mutex->__data.__count;
-        held->count += owner == gettid();
+        held->count += owner == thread_id();
     }
     return 1;
 }
@@ -69,7 +70,7 @@ UNCHECKED static void survey(void)
     dl_iterate_phdr(note_holdings, &during);
     for (int i = 0; i < during.count; i++) {
         const volatile pthread_mutex_t *mutex = during.mutexes[i];
-        if (mutex->__data.__owner != gettid() || mutex->__data.__count < during.counts[i])
+        if (mutex->__data.__owner != thread_id() || mutex->__data.__count < during.counts[i])
             list_lock = during.mutexes[i];
     }
 }
@@ -87,11 +88,6 @@ bool loader_survey_succeeded(void)
     return list_lock;
 }
 
-static bool is_alive(int thread)
-{
-    return tgkill(getpid(), thread, 0) == 0;
-}
-
 /* Whether the thread holds any of the locks. */
 static bool holds_lock(int thread)
 {
@@ -106,14 +102,14 @@ static bool holds_lock(int thread)
 
 bool loader_locked_by_caller(void)
 {
-    return holds_lock(gettid());
+    return holds_lock(thread_id());
 }
 
 /* False if the owner still holds a lock after this time, or is lost. */
 static bool await_owner(int owner, double patience)
 {
     for (double start = clock_seconds(); holds_lock(owner); thread_relax(start))
-        if (clock_seconds() - start > patience || !is_alive(owner))
+        if (clock_seconds() - start > patience || !thread_exists(owner))
             return !holds_lock(owner);
     return true;
 }
@@ -126,9 +122,10 @@ static int find_blocker(double patience, int known)
     for (pthread_mutex_t *mutex = next_held(data_start, &owner); mutex;
          mutex = next_held((uintptr_t)(mutex + 1), &owner)) {
         /* Only the list's lock can be lost in a fork; anything else is data that looks like a lock. */
-        if (mutex != list_lock && !is_alive(owner))
+        if (mutex != list_lock && !thread_exists(owner))
             continue;
-        if (owner == gettid() || owner == known || (!thread_is_ours(owner) && !await_owner(owner, patience)))
+        if (owner == thread_id() || owner == known ||
+            (!thread_is_ours(owner) && !await_owner(owner, patience)))
             return owner;
     }
     return 0;
@@ -138,7 +135,7 @@ bool loader_is_blocked(double patience)
 {
     static _Atomic int known_blocker;
     int blocker = find_blocker(patience, known_blocker);
-    if (blocker != gettid())
+    if (blocker != thread_id())
         known_blocker = patience >= LOADER_PATIENCE_SECONDS ? blocker : 0;
     return blocker;
 }
@@ -186,7 +183,7 @@ static bool take_list(void)
         if (pthread_mutex_trylock(list_lock) == 0)
             return true;
         int owner = 0;
-        if (next_held((uintptr_t)list_lock, &owner) == list_lock && !is_alive(owner) && tries > 0)
+        if (next_held((uintptr_t)list_lock, &owner) == list_lock && !thread_exists(owner) && tries > 0)
             break;
         /* Unlike nanosleep, this is no cancellation point. */
         syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = PAUSE_NANOSECONDS}, NULL);
