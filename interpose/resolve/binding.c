@@ -4,6 +4,7 @@
 #include "interpose/resolve/objects.h"
 #include "interpose/resolve/probe.h"
 #include "interpose/resolve/provider.h"
+#include "interpose/resolve/trampoline.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -16,6 +17,8 @@ _Static_assert(offsetof(struct binding, symbol) == BINDING_SYMBOL &&
                    offsetof(struct binding, real) == BINDING_REAL &&
                    offsetof(struct binding, handler) == BINDING_HANDLER,
                "the entry code reads struct binding");
+
+enum { PASSAGES_PER_LOOK = 1 << 14 };
 
 struct sibling {
     const char *routine;
@@ -76,7 +79,8 @@ static struct binding *bind_caller(struct symbol *symbol, uintptr_t return_addre
                              .width = provider.width,
                              .provider = provider.definition.library,
                              .spelling = provider.spelling,
-                             .permanent = search.permanent};
+                             .permanent = search.permanent,
+                             .trampoline = trampoline_of(provider.definition.address)};
     struct binding *binding = probe_running() ? NULL : intern(symbol, &wanted);
     if (!binding) {
         static _Thread_local struct binding single_use __attribute__((tls_model("initial-exec")));
@@ -90,11 +94,24 @@ static struct binding *bind_caller(struct symbol *symbol, uintptr_t return_addre
     return binding;
 }
 
+/* A trampoline can be pointed at us at any moment. A call then jumps round in a circle, which takes no stack
+ * and passes here each time, so it is enough to look now and then. */
+static bool is_in_circle(const struct binding *binding)
+{
+    static _Thread_local unsigned passages __attribute__((tls_model("initial-exec")));
+    return binding->trampoline && ++passages % PASSAGES_PER_LOOK == 0 &&
+           trampoline_leads_to_us(binding->trampoline, binding->symbol, binding->width);
+}
+
 const struct binding *binding_resolve(struct symbol *symbol, uintptr_t return_address)
 {
     struct binding *binding = symbol->bindings;
     while (binding && return_address - binding->begin >= binding->size)
         binding = binding->next_of_symbol;
+    if (binding && is_in_circle(binding)) {
+        binding->size = 0;
+        binding = NULL;
+    }
     if (!binding) {
         int saved_errno = errno, cancel_state;
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
@@ -103,7 +120,7 @@ const struct binding *binding_resolve(struct symbol *symbol, uintptr_t return_ad
         errno = saved_errno;
     }
     uint32_t hash = (uint32_t)(return_address + (uintptr_t)symbol) * RECENT_MULTIPLIER;
-    if (binding->size)
+    if (binding->size && !binding->trampoline)
         recent_bindings[hash >> (32 - RECENT_BITS)] = binding;
     return binding;
 }

@@ -3,6 +3,7 @@
 #include "dispatch/report/log.h"
 #include "interpose/resolve/loader.h"
 #include "interpose/resolve/probe.h"
+#include "interpose/resolve/trampoline.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -103,7 +104,8 @@ static struct provider search_past_switchers(const struct symbol *symbol, uintpt
         struct probe_result probed = {WIDTH_UNKNOWN, false};
         if (search->found.address && !is_cudnn(symbol))
             probed = probe_library(search->found.address, symbol->spelling);
-        if (!probed.came_back)
+        void *trampoline = trampoline_of(search->found.address);
+        if (!probed.came_back && !(trampoline && trampoline_leads_to_us(trampoline, symbol, probed.width)))
             return (struct provider){search->found, symbol->spelling, probed.width};
         if (!search_exclude(search->found.library))
             return (struct provider){0};

@@ -156,9 +156,11 @@ class Providers(LoaderTest):
 
 
 class Switchers(LoaderTest):
-    def switched(self, kind, back_end, **options):
+    def switched(self, kind, back_end, *arguments, **options):
         env = {"ULMSTEST_BACK_END": back_end}
-        return harness.run([fixture(f"switched-{kind}")], env=env, timeout=60, **(FORCED | options))
+        return harness.run(
+            [fixture(f"switched-{kind}"), *arguments], env=env, timeout=60, **(FORCED | options)
+        )
 
     def test_a_program_linked_to_one_is_offloaded(self):
         for kind in ("plain", "trampoline"):
@@ -169,6 +171,10 @@ class Switchers(LoaderTest):
             with self.subTest(kind=kind, preload=preload):
                 self.expect(self.switched(kind, SHIM, preload=preload), routes=(1, 0))
                 self.expect(self.switched(kind, SHIM, preload=preload, offload="never"), routes=(0, 1))
+
+    def test_one_routine_of_a_trampoline_is_pointed_at_the_preload(self):
+        self.expect(self.switched("trampoline", "libopenblas.so.0", "before"), routes=(1, 0))
+        self.expect(self.switched("trampoline", "libopenblas.so.0", "after"), routes=(2, 0))
 
 
 if __name__ == "__main__":
