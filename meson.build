@@ -13,9 +13,22 @@ root_include = include_directories('.')
 libc_deps = [dependency('threads'), cc.find_library('dl', required: false)]
 libm = cc.find_library('m')
 
+# A wheel holds the installed tree inside its Python package, and can hold no links.
+wheel = get_option('wheel')
+if wheel
+  wheel_python = import('python').find_installation(pure: false)
+  bin_dir = wheel_python.get_install_dir() / 'ulms/bin'
+  lib_dir = wheel_python.get_install_dir() / 'ulms/lib'
+  library_version = {}
+else
+  bin_dir = get_option('bindir')
+  lib_dir = get_option('libdir')
+  library_version = {'version': meson.project_version()}
+endif
+
 # Back ends are opened from this folder beside libulms.so, so an installed tree can be moved.
-module_dir = get_option('libdir') / 'ulms'
-add_project_arguments('-DULMS_MODULES_FROM_BIN="../@0@"'.format(module_dir), language: 'c')
+module_dir = lib_dir / 'ulms'
+add_project_arguments('-DULMS_MODULES_FROM_BIN="../@0@"'.format(wheel ? 'lib/ulms' : module_dir), language: 'c')
 
 # Each folder adds to these lists.
 core_sources = []
@@ -33,8 +46,8 @@ core_dep = declare_dependency(link_with: core, include_directories: root_include
 subdir('microbench')
 subdir('interpose')
 
-libulms = shared_library('ulms', interpose_sources, dependencies: core_dep, version: meson.project_version(),
-                         link_args: ['-Wl,-z,nodelete'], install: true)
+libulms = shared_library('ulms', interpose_sources, dependencies: core_dep, kwargs: library_version,
+                         link_args: ['-Wl,-z,nodelete'], install: true, install_dir: lib_dir)
 
 subdir('tools')
 subdir('tests')

@@ -4,16 +4,29 @@ subdir('explain')
 # Installed files find each other by relative paths, so the tree can be moved.
 relative_path = ['realpath', '--canonicalize-missing', '--no-symlinks', '--relative-to']
 prefix = get_option('prefix')
-libdir = prefix / get_option('libdir')
-libraries_from_bin = run_command(relative_path, prefix / get_option('bindir'), libdir, check: true)
+libdir = prefix / lib_dir
+libraries_from_bin = run_command(relative_path, prefix / bin_dir, libdir, check: true)
 prefix_from_pc = run_command(relative_path, libdir / 'pkgconfig', prefix, check: true)
 
 ulms_command = executable(
   'ulms', explain_sources,
-  files('cli/bench.c', 'cli/binary.c', 'cli/config.c', 'cli/doctor.c', 'cli/launch.c', 'cli/main.c',
-        'cli/reach.c', 'cli/run.c', 'cli/supervise.c', 'cli/trial.c'),
+  files('cli/bench.c', 'cli/binary.c', 'cli/config.c', 'cli/doctor.c', 'cli/kernel.c', 'cli/launch.c',
+        'cli/main.c', 'cli/reach.c', 'cli/run.c', 'cli/supervise.c', 'cli/trial.c'),
   c_args: '-DLIBRARIES_FROM_BIN="@0@"'.format(libraries_from_bin.stdout().strip()),
-  dependencies: [core_dep, libm], install: true)
+  dependencies: [core_dep, libm], install: true, install_dir: bin_dir)
+
+# What the command hands to Julia and to Python.
+foreach script : ['julia/ulms.jl', 'python/register_kernel.py']
+  configure_file(input: script, output: '@PLAINNAME@', copy: true, install_dir: module_dir, install_tag: 'runtime')
+endforeach
+
+# Everything but the tests; the simulated device comes along for machines without a GPU.
+product_targets = [libulms, ulms_command, ulms_calibrate, cuda_modules]
+
+if wheel
+  subdir('python')
+  subdir_done()
+endif
 
 system_blas = disabler()
 foreach library : ['-lopenblas', '-l:libopenblas.so.0', '-lblas', '-l:libblas.so.3']
@@ -27,6 +40,7 @@ if not system_blas.found()
 endif
 ulms_sample = executable('ulms-sample', 'sample.c', dependencies: [system_blas, libc_deps], install: true,
                          install_dir: module_dir)
+product_targets += system_blas.found() ? [ulms_sample] : []
 
 configure_file(input: 'packaging/ulms.pc.in', output: 'ulms.pc', install_dir: get_option('libdir') / 'pkgconfig',
                configuration: {'PREFIX_FROM_HERE': prefix_from_pc.stdout().strip(),
@@ -40,8 +54,3 @@ configure_file(input: 'packaging/modulefile.in', output: 'modulefile', configura
 install_data('packaging/ulms.bash', 'packaging/ulms.bash', rename: ['ulms', 'ulms-calibrate'],
              install_dir: get_option('datadir') / 'bash-completion/completions')
 install_man('man/ulms.1', 'man/ulms-calibrate.1')
-
-# Everything but the tests; the simulated device comes along for machines without a GPU.
-product_targets = [libulms, ulms_command, ulms_calibrate]
-product_targets += have_cuda ? [cuda_module] : []
-product_targets += system_blas.found() ? [ulms_sample] : []

@@ -44,6 +44,11 @@ need_wheels() {
     "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@"
 }
 
+# Usage: from_conda_forge FOLDER PACKAGE...
+from_conda_forge() {
+    micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
+}
+
 # Older distributions ship a Meson that is too old.
 need_build_tools() {
     need_debian "${build_packages[@]}"
@@ -52,8 +57,8 @@ need_build_tools() {
     PATH=$venv/bin:$PATH
 }
 
-# Configures build/, and again for as long as it lacks CUDA. With a driver but no toolkit that the driver can
-# run, NVIDIA's wheels supply one.
+# Configures build/, and again for as long as it lacks CUDA. With a driver but no toolkit that the driver and
+# the cards can run, NVIDIA's wheels supply one.
 need_build_folder() {
     need_build_tools
     local options=() driver toolkit
@@ -62,6 +67,11 @@ need_build_folder() {
         options=(--reconfigure)
     fi
     driver=$(nvidia-smi 2>/dev/null | sed -n 's/.*CUDA Version: *\([0-9]*\).*/\1/p') || true
+    # CUDA 13 dropped the cards before compute capability 7.5.
+    if ((${driver:-0} > 12)) && nvidia-smi --query-gpu=compute_cap --format=csv,noheader |
+        awk '$1 < 7.5 { old = 1 } END { exit !old }'; then
+        driver=12
+    fi
     toolkit=$(devmem/cuda/toolkit/find.sh 2>/dev/null | sed -n '2s/\..*//p') || true
     if ((${driver:-0} >= 12 && (${toolkit:-0} == 0 || ${toolkit:-0} > ${driver:-0}))); then
         local parts=cudart,cccl,cublas,cusolver,cusparse

@@ -1,5 +1,6 @@
 /* Finds the toolkit's libraries. A process can hold only one library of each name, and cuBLAS works only
  * with the cuBLASLt that it shipped with, so the program's own copies come first, loaded or not. */
+#include "devmem/backend/choice.h"
 #include "devmem/cuda/backend.h"
 
 #include <dlfcn.h>
@@ -12,10 +13,12 @@
 
 /* NVIDIA's wheels: nvidia/cu13/lib, or nvidia/cublas/lib and its kin. */
 #define WHEELS "nvidia/*/lib"
+#define CUBLAS "libcublas.so." AS_TEXT(CUBLAS_VER_MAJOR)
 
 struct search {
-    char beside_cuda[PATH_MAX]; /* the folder of a loaded CUDA library */
-    char packages[PATH_MAX];    /* the site-packages that a loaded extension came from */
+    char beside_cuda[PATH_MAX];  /* the folder of a loaded CUDA library */
+    char packages[PATH_MAX];     /* the site-packages that a loaded extension came from */
+    char own_packages[PATH_MAX]; /* the one that our wheel is installed in */
 };
 
 static int note_object(struct dl_phdr_info *object, size_t size, void *context)
@@ -29,14 +32,30 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *context)
     if (strncmp(name, "/libcublas", strlen("/libcublas")) == 0 &&
         strstr(name, ".so." AS_TEXT(CUBLAS_VER_MAJOR)))
         snprintf(search->beside_cuda, PATH_MAX, "%.*s", (int)(name - path), path);
+    if (ULMS_IN_WHEEL && strncmp(name, "/libulms-cuda", strlen("/libulms-cuda")) == 0)
+        snprintf(search->own_packages, PATH_MAX, "%.*s/../../..", (int)(name - path), path);
     const char *packages = strstr(path, "-packages/");
-    if (packages && !search->packages[0])
+    if (packages && !search->packages[0] && strncmp(name, "/libulms", strlen("/libulms")) != 0)
         snprintf(search->packages, PATH_MAX, "%.*s-packages", (int)(packages - path), path);
     return 0;
 }
 
+/* What to do with a file that was found. NULL goes on to the next. */
+typedef void *visitor(const char *path);
+
+static void *open_file(const char *path)
+{
+    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+static void *accept_file(const char *path)
+{
+    (void)path;
+    return "found";
+}
+
 /* Only absolute folders count, so nothing is loaded from the working directory. */
-static void *open_below(const char *folder, const char *pattern, const char *soname)
+static void *visit_below(const char *folder, const char *pattern, const char *soname, visitor *visit)
 {
     char path[2 * PATH_MAX];
     if (!folder || folder[0] != '/')
@@ -49,24 +68,27 @@ static void *open_below(const char *folder, const char *pattern, const char *son
     }
     snprintf(path + length, sizeof path - length, "/%s/%s", pattern, soname);
     glob_t matches;
-    void *library = NULL;
+    void *result = NULL;
     if (glob(path, 0, NULL, &matches) == 0)
-        for (size_t i = 0; i < matches.gl_pathc && !library; i++)
-            library = dlopen(matches.gl_pathv[i], RTLD_NOW | RTLD_LOCAL);
+        for (size_t i = 0; i < matches.gl_pathc && !result; i++)
+            result = visit(matches.gl_pathv[i]);
     globfree(&matches);
-    return library;
+    return result;
 }
 
-void *cuda_library_open(const char *soname)
+/* The first place is the process itself, and the last the loader's path, where only opening can tell. */
+static void *visit_place(int place, const char *soname, visitor *visit)
 {
-    void *library = dlopen(soname, RTLD_NOW | RTLD_NOLOAD);
+    if (place == 0 || place == LIBRARY_PLACES - 1)
+        return place == 0 ? dlopen(soname, RTLD_NOW | RTLD_NOLOAD) : open_file(soname);
     struct search search = {0};
     dl_iterate_phdr(note_object, &search);
     const struct {
         const char *folder, *pattern;
-    } places[] = {
+    } folders[] = {
         {search.beside_cuda, "."},
         {search.packages, WHEELS},
+        {search.own_packages, WHEELS},
         {secure_getenv("CONDA_PREFIX"), "lib"},
         {secure_getenv("CUDA_HOME"), "lib*"},
         {secure_getenv("CUDA_PATH"), "lib*"},
@@ -74,11 +96,25 @@ void *cuda_library_open(const char *soname)
         {ULMS_TOOLKIT_LIBDIR, "../../../" WHEELS},
         {"/usr/local", "cuda*/lib64"},
     };
-    for (size_t i = 0; i < sizeof places / sizeof *places && !library; i++)
-        library = open_below(places[i].folder, places[i].pattern, soname);
-    if (!library)
-        library = dlopen(soname, RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        cuda_fail("%s; set CUDA_HOME to the CUDA toolkit's folder", dlerror());
-    return library;
+    _Static_assert(sizeof folders / sizeof *folders + 2 == LIBRARY_PLACES,
+                   "the loader asks about each place");
+    return visit_below(folders[place - 1].folder, folders[place - 1].pattern, soname, visit);
+}
+
+void *cuda_library_open(const char *soname)
+{
+    for (int place = 0; place < LIBRARY_PLACES; place++) {
+        void *library = visit_place(place, soname, open_file);
+        if (library)
+            return library;
+    }
+    cuda_fail("%s; %s", dlerror(),
+              ULMS_IN_WHEEL ? "install the wheel's extra cu" AS_TEXT(CUBLAS_VER_MAJOR) ", or set CUDA_HOME"
+                            : "set CUDA_HOME to the CUDA toolkit's folder");
+    return NULL;
+}
+
+MODULE_EXPORT bool ulms_has_libraries(int place)
+{
+    return visit_place(place, CUBLAS, accept_file);
 }

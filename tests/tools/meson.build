@@ -9,3 +9,5 @@ if have_cuda
   test('package', python, args: [files('test_install.py'), 'Package'], depends: sim_module, env: test_env,
        suite: ['tools', 'heavy'], timeout: 900)
 endif
+test('wheel', python, args: files('packaging/test_wheel.py'), depends: sim_module, env: test_env,
+     suite: ['tools', 'heavy'], timeout: 900)

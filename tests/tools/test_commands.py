@@ -18,7 +18,7 @@ MODES = ([], ["--report"])
 
 class Usage(InFolder):
     def test_help_has_examples(self):
-        for command in ([], ["run"], ["doctor"], ["config"], ["bench"]):
+        for command in ([], ["run"], ["doctor"], ["config"], ["bench"], ["kernel"]):
             run = self.ulms(*command, "--help")
             self.assertEqual((run.returncode, run.stderr), (0, ""))
             self.assertIn("Examples:", run.stdout)
@@ -272,7 +272,6 @@ class Doctor(InFolder):
             ("true", "note .*no BLAS itself"),
             (self.compile("static", "int main(void) {}", "-static"), "PROBLEM .*statically linked, so"),
             (self.compile("own", own_blas), "PROBLEM .*statically linked into"),
-            (self.write("model.jl", "1 + 1\n"), "PROBLEM .*Julia"),
             (self.write("cut", SAMPLE.read_bytes()[:40]), "PROBLEM .*not a 64-bit"),
             ("./missing", "PROBLEM .*no such program"),
         ):
@@ -280,6 +279,20 @@ class Doctor(InFolder):
             (line,) = [line for line in run.stdout.splitlines() if line.split()[1:2] == ["program"]]
             self.assertRegex(line, "^" + verdict)
             self.assertEqual(run.returncode, int(verdict.startswith("PROBLEM")))
+
+    def test_julia_is_reached_through_its_file(self):
+        self.write("bin/julia", '#!/bin/sh\nprintf "%s\\n" "$@"').chmod(0o755)
+        options = {
+            "env": {"PATH": f"{self.folder}/bin:{os.environ['PATH']}"},
+            "devices": "sim:1",
+            "check": True,
+        }
+        file = ULMS.resolve().with_name("ulms.jl")
+        self.assertRegex(self.ulms("doctor", "julia", **options).stdout, "ok +program .*Julia")
+        self.assertIn(f"include {file}", self.ulms("doctor", self.write("a.jl", "1 + 1"), **options).stdout)
+        for channel in ([], ["+lts"]):
+            run = self.ulms("run", "julia", *channel, "a.jl", "b c", **options)
+            self.assertEqual(run.stdout.splitlines(), [*channel, f"--load={file}", "a.jl", "b c"])
 
     def test_a_python_needs_numpy(self):
         venv.create(self.folder / "venv", symlinks=True)

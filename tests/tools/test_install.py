@@ -40,6 +40,7 @@ class Installed(InFolder):
             "include/ulms_managed.h",
             "share/man/man1/ulms.1*",
             "lib*/**/libulms.so.0",
+            "lib*/**/ulms/ulms.jl",
         ):
             self.assertTrue(list(prefix.glob(name)), name)
 

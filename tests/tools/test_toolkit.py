@@ -45,6 +45,31 @@ class Toolkit(InFolder):
         run = self.find(env={"CUDA_HOME": "", "CUDA_PATH": "", "CONDA_PREFIX": self.folder / "conda"})
         self.assertEqual(run.stdout.splitlines()[0], str(self.folder / "conda"))
 
+    def test_a_portable_build_needs_no_cublas(self):
+        self.lay_out("headers", 12)
+        (self.folder / "headers/lib/libcublas.so.12").unlink()
+        self.assertIn("lacks libcublas.so.12", self.find("headers").stderr)
+        self.assertEqual(
+            self.find("--portable", "headers", check=True).stdout.splitlines()[1:3], ["12.4", ""]
+        )
+
+    def test_the_set_up_installs_a_version_that_the_driver_and_the_cards_can_run(self):
+        self.write("devmem/cuda/toolkit/find.sh", "#!/bin/sh\nexit 1").chmod(0o755)
+        script = (
+            'source "$0"; need_build_tools() { :; }; meson() { :; }; need_wheels() { echo "$@"; }; '
+            'nvidia-smi() { if (($#)); then printf "%s\\n" $CARDS; else echo "CUDA Version: $DRIVER"; fi; }; '
+            "need_build_folder"
+        )
+        for driver, cards, major in (
+            (13.0, "9.0 12.0", 13),
+            (13.0, "7.5", 13),
+            (13.0, "9.0 7.0", 12),
+            (12.4, "9.0", 12),
+        ):
+            env = {"DRIVER": driver, "CARDS": cards}
+            run = self.ulms("-c", script, ROOT / "tools/packages.sh", command="bash", env=env, check=True)
+            self.assertIn(f"]=={major}.", run.stdout)
+
     def test_cublas_comes_from_beside_the_programs_cublaslt(self):
         backend = harness.build_dir() / "devmem/cuda/libulms-cuda.so"
         if not backend.exists():

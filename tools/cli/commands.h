@@ -8,7 +8,12 @@ enum { STATUS_USAGE = 2 };
 int run_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);
 int config_main(int argc, char **argv);
+int kernel_main(int argc, char **argv);
 int bench_main(int argc, char **argv);
+
+/* Takes --NAME=VALUE, --NAME VALUE or a bare switch into the environment. Returns the arguments used, or 0
+ * after a usage error. */
+int take_setting(const char *command, char **argv);
 
 bool asks_for_help(const char *argument);
 

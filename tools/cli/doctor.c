@@ -127,8 +127,8 @@ static bool check_gpus(const struct settings *settings)
         finding(GRADE_PROBLEM, "GPU",
                 settings->devices.simulated ? "unset ULMS_DEVICES"
                                             : "check nvidia-smi, CUDA_VISIBLE_DEVICES and ULMS_DEVICES; "
-                                              "build ULMS against a CUDA toolkit no "
-                                              "newer than the driver, and name its folder in CUDA_HOME",
+                                              "ULMS needs CUDA libraries that suit the driver and the card: "
+                                              "the wheel's extra cu12 or cu13, or a toolkit in CUDA_HOME",
                 "%s", engine_trouble());
         return false;
     }

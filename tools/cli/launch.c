@@ -38,6 +38,16 @@ const char *calibrate_path(void)
     return find_near_command("ulms-calibrate", "calibrate/ulms-calibrate", path);
 }
 
+const char *script_path(const char *name)
+{
+    static char path[PATH_MAX];
+    char installed[PATH_MAX];
+    snprintf(installed, sizeof installed, LIBRARIES_FROM_BIN "/ulms/%s", name);
+    if (!find_near_command(installed, name, path))
+        errx(EXIT_FAILURE, "%s was not found near this command; build or install ULMS again", name);
+    return path;
+}
+
 static void add_to_list(const char *variable, const char *entry, bool at_end)
 {
     const char *list = getenv(variable);

@@ -10,6 +10,9 @@ const char *library_path(void);
 const char *sample_path(void);
 const char *calibrate_path(void);
 
+/* A script that is shipped with the library, such as "ulms.jl". Valid until the next call. */
+const char *script_path(const char *name);
+
 /* Adds the library to LD_PRELOAD, keeping what is there. */
 void preload_library(void);
 

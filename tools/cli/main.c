@@ -28,6 +28,7 @@ static const struct command {
     {"explain", explain_main, "show where a call would run, and why"},
     {"config", config_main, "list every setting with its value and origin"},
     {"bench", bench_main, "compare this machine with and without ULMS"},
+    {"kernel", kernel_main, "register a Jupyter kernel that runs Python under ULMS"},
     {"calibrate", calibrate_main, "measure this machine; the same as ulms-calibrate"},
     {NULL, NULL, NULL},
 };

@@ -2,6 +2,7 @@
 
 #include "dispatch/settings/table.h"
 #include "tools/cli/binary.h"
+#include "tools/cli/launch.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -20,9 +21,19 @@
 
 enum { MOST_INTERPRETERS = 4 };
 
-static const struct reach_verdict julia = {
-    REACH_NO, "Julia binds its BLAS deeply, through libblastrampoline, so a preload sees no calls",
-    "use CUDA.jl; a preload alone cannot speed this program up"};
+bool is_julia(const char *program)
+{
+    return fnmatch("julia?(?(-)+([0-9.]))", basename(program), FNM_EXTMATCH) == 0;
+}
+
+static struct reach_verdict judge_program_with_julia_inside(void)
+{
+    static char advice[PATH_MAX + 64];
+    snprintf(advice, sizeof advice, "start it with 'ulms run julia', or have it include %s",
+             script_path("ulms.jl"));
+    return (struct reach_verdict){REACH_MAYBE, "it runs Julia, whose BLAS is reached once ulms.jl is loaded",
+                                  advice};
+}
 
 static bool find_program(const char *program, char path[PATH_MAX])
 {
@@ -55,7 +66,7 @@ static struct reach_verdict judge_binary(struct binary binary, const char *name)
         return (struct reach_verdict){REACH_NO, "it is statically linked, so nothing can be preloaded",
                                       RELINK};
     if (binary.needs_julia)
-        return julia;
+        return judge_program_with_julia_inside();
     if (binary.imports_blas && binary.contains_blas)
         return (struct reach_verdict){
             REACH_MAYBE, "a part of its BLAS is statically linked into it, where a preload cannot reach",
@@ -142,10 +153,13 @@ struct reach_verdict reach_judge(const char *program)
     char path[PATH_MAX], interpreter[PATH_MAX];
     struct reach_verdict verdict = {REACH_NO, "no such program", "check the name, or give its path"};
     for (int depth = 0; depth < MOST_INTERPRETERS; depth++) {
-        if (strcmp(basename(program), "julia") == 0)
-            return julia;
         if (!find_program(program, path))
             break;
+        if (is_julia(program) && depth > 0)
+            return judge_program_with_julia_inside();
+        if (is_julia(program))
+            return (struct reach_verdict){REACH_YES,
+                                          "'ulms run' reaches Julia's BLAS by having it load ulms.jl", NULL};
         const char *name = strdupa(basename(program)), *extension = strrchr(name, '.');
         if (is_python_without_numpy(program))
             return (struct reach_verdict){

@@ -2,6 +2,8 @@
  * packages. */
 #pragma once
 
+#include <stdbool.h>
+
 enum reach { REACH_YES, REACH_MAYBE, REACH_NO };
 
 struct reach_verdict {
@@ -11,3 +13,6 @@ struct reach_verdict {
 
 /* `program` is a path, or a name to look for in PATH. */
 struct reach_verdict reach_judge(const char *program);
+
+/* By its name: julia, or julia-1.11. */
+bool is_julia(const char *program);

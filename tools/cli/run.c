@@ -14,7 +14,8 @@
 
 static const char help[] =
     "Usage: ulms run [OPTION...] [--] PROGRAM [ARGUMENT...]\n\n"
-    "Runs PROGRAM with libulms.so added to LD_PRELOAD. Signals and the exit status pass through.\n\n"
+    "Runs PROGRAM with libulms.so added to LD_PRELOAD. Signals and the exit status pass through.\n"
+    "Julia is also given a file to load, which sends its BLAS calls to the library.\n\n"
     "Options:\n"
     "  --report         end with a table of the calls of PROGRAM and all its children, on stderr\n"
     "  --report=PATH    have each process write its totals as JSON (%p is the process id)\n"
@@ -24,15 +25,13 @@ static const char help[] =
     "  ulms run --devices=0,2 --memory-factor=40 -- ./solver input.dat\n"
     "  ulms run --report --offload=never -- Rscript model.R    # only profile\n";
 
-/* Takes --NAME=VALUE, --NAME VALUE or a bare switch into the environment. Returns the arguments used, or 0.
- */
-static int take_setting(char **argv)
+int take_setting(const char *command, char **argv)
 {
     const char *equals = strchr(argv[0], '=');
     const char *option = equals ? strndupa(argv[0], equals - argv[0]) : argv[0];
     const struct setting *row = after_prefix(option, "--") ? setting_find(option + 2) : NULL;
     if (!row) {
-        usage_error("run", "unknown option '%s'", option);
+        usage_error(command, "unknown option '%s'", option);
         return 0;
     }
     const char *next = argv[1] && strcmp(argv[1], "--") != 0 ? argv[1] : "";
@@ -45,7 +44,8 @@ static int take_setting(char **argv)
     const char *hint = value ? row->parse(value, &scratch) : "";
     snprintf(name, sizeof name, "ULMS_%s", row->name);
     if (hint)
-        usage_error("run", "%s \"%s\": expected %s%s%s", option, typed, row->values, *hint ? "; " : "", hint);
+        usage_error(command, "%s \"%s\": expected %s%s%s", option, typed, row->values, *hint ? "; " : "",
+                    hint);
     else
         setenv(name, value, 1);
     free(value);
@@ -89,6 +89,23 @@ static int run_with_report(char **argv)
     return end_like(status);
 }
 
+/* A preload alone sees none of Julia's calls. */
+static char **with_julia_file(char **argv)
+{
+    if (!is_julia(argv[0]))
+        return argv;
+    int count = 0;
+    while (argv[count])
+        count++;
+    char **longer = calloc(count + 2, sizeof *longer);
+    int at = argv[1] && argv[1][0] == '+' ? 2 : 1; /* juliaup's channel comes first */
+    if (!longer || asprintf(&longer[at], "--load=%s", script_path("ulms.jl")) < 0)
+        err(EXIT_FAILURE, "cannot start Julia");
+    memcpy(longer, argv, at * sizeof *argv);
+    memcpy(longer + at + 1, argv + at, (count - at) * sizeof *argv);
+    return longer;
+}
+
 int run_main(int argc, char **argv)
 {
     (void)argc;
@@ -105,7 +122,7 @@ int run_main(int argc, char **argv)
         bool is_report = strcmp(*argv, "--report") == 0;
         if (is_report && argv[1] && fnmatch("[!-]*.json", argv[1], 0) == 0)
             return usage_error("run", "to write the report to a file, say --report=%s", argv[1]);
-        int used = is_report ? 1 : take_setting(argv);
+        int used = is_report ? 1 : take_setting("run", argv);
         if (!used)
             return STATUS_USAGE;
         report |= is_report;
@@ -114,6 +131,7 @@ int run_main(int argc, char **argv)
     if (!*argv)
         return usage_error("run", "no program to run");
     preload_library();
+    argv = with_julia_file(argv);
     if (report)
         return run_with_report(argv);
     execute(argv);

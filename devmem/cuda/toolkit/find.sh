@@ -1,14 +1,21 @@
 #!/bin/bash
-# Usage: find.sh [FOLDER]
+# Usage: find.sh [--portable] [FOLDER]
 # Looks for CUDA 12 or later in FOLDER, or else in the usual places. Prints, one a line: its root, its
 # version, the folder of cuBLAS, the folder of the static runtime, and its include folders.
-# Fails with what each incomplete toolkit lacks.
+# Fails with what each incomplete toolkit lacks. A --portable build is for other machines, so cuBLAS is not
+# looked for, and its line is empty.
 shopt -s nullglob
+
+portable=false
+if [[ ${1:-} == --portable ]]; then
+    portable=true
+    shift
+fi
 
 headers=(cuda_runtime_api.h cuda.h crt/host_defines.h cublas_v2.h cusolverDn.h cusparse.h)
 
 usual_places() {
-    printf '%s\n' "${CUDA_HOME:-}" "${CUDA_PATH:-}" "${CONDA_PREFIX:-}"
+    printf '%s\n' "${CUDA_HOME:-}" "${CUDA_PATH:-}" "${CONDA_PREFIX:-}" "${VIRTUAL_ENV:-}"
     if nvcc=$(command -v nvcc); then
         realpath "$(dirname "$(realpath "$nvcc")")/.."
     fi
@@ -46,8 +53,8 @@ examine() {
     done
     # Some headers include libcu++ headers, which lie apart.
     found=$(folder_with nv/target "${includes[@]}") && used+=("$found")
-    local cublas runtime
-    cublas=$(folder_with "libcublas.so.$major" "${libraries[@]}") || missing+=("libcublas.so.$major")
+    local cublas='' runtime
+    $portable || cublas=$(folder_with "libcublas.so.$major" "${libraries[@]}") || missing+=("libcublas.so.$major")
     runtime=$(folder_with libcudart_static.a "${libraries[@]}") || missing+=(libcudart_static.a)
     if ((${#missing[@]})); then
         printf -v found '%s, ' "${missing[@]}"

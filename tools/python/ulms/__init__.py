@@ -1,0 +1,72 @@
+"""Runs the large linear algebra of NumPy, SciPy, scikit-learn and PyTorch on NVIDIA GPUs.
+
+Import it before them:
+
+    import ulms
+    import numpy as np
+
+    a = np.random.rand(8000, 8000)
+    a @ a
+    ulms.report()
+"""
+
+import contextlib
+import json
+import sys
+import warnings
+from collections.abc import Iterator
+
+from ulms import _library
+from ulms._report import Report
+
+__all__ = ["Report", "report", "reset", "settings"]
+__version__ = _library.version
+
+_CHANGEABLE = ("offload", "skip", "log_level")
+
+
+def report() -> Report:
+    """The totals since the import or the last reset(), with the keys of the JSON report."""
+    text = _library.report_json()
+    if not text:
+        raise MemoryError("no memory for the report")
+    return Report(json.loads(text))
+
+
+def reset() -> None:
+    """Clears the totals."""
+    _library.c.ulms_reset()
+
+
+@contextlib.contextmanager
+def settings(**values: str) -> Iterator[None]:
+    """Changes offload, skip or log_level, for all threads, until the `with` block ends."""
+    with contextlib.ExitStack() as changes:
+        for name, value in values.items():
+            if name not in _CHANGEABLE:
+                raise TypeError(
+                    f"only {', '.join(_CHANGEABLE)} can change while a program runs, not {name}; "
+                    "set the others in the environment before importing ulms"
+                )
+            if not isinstance(value, str):
+                raise TypeError(f"{name} takes a string, not {value!r}")
+            before = _library.c.ulms_get(name.encode())
+            if "\0" in value or _library.c.ulms_set(name.encode(), value.encode()) != 0:
+                raise ValueError(f"{value!r} is not a value of {name}; 'ulms config --help' lists them")
+            changes.callback(_library.c.ulms_set, name.encode(), before)
+        yield
+
+
+_too_early = [name for name in ("numpy", "torch") if name in sys.modules]
+if _too_early and not _library.was_loaded:
+    warnings.warn(
+        f"ulms was imported after {' and '.join(_too_early)}, whose calls will stay on the CPU. Import ulms "
+        "first, or start Python with 'python -m ulms SCRIPT'. In a notebook, restart the kernel, or use "
+        "the one that 'ulms kernel' registers.",
+        RuntimeWarning,
+        stacklevel=2,
+    )
+
+# With ULMS_REPORT, counting began earlier.
+if not _library.report_json():
+    reset()
