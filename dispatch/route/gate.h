@@ -17,6 +17,9 @@ extern _Atomic uint64_t small_call_limit;
 
 void set_small_call_limit(uint64_t limit);
 
+/* Sets it afresh, after the settings have changed or a report has been asked for. */
+void reset_small_call_limit(void);
+
 /* Reads the settings on first use and sets small_call_limit from them. */
 const struct settings *gate_settings(void);
 

@@ -37,6 +37,13 @@ const struct settings *gate_settings(void)
     return settings_get();
 }
 
+void reset_small_call_limit(void)
+{
+    gate_settings();
+    small_call_limit = 0;
+    set_small_call_limit(SMALLEST_CANDIDATE);
+}
+
 bool gate_is_small(double multiplications)
 {
     return multiplications < SMALLEST_CANDIDATE && settings_get()->offload != OFFLOAD_ALWAYS;

@@ -280,11 +280,30 @@ static void eight_processes_share_a_gpu(int variant)
         REQUIRE(child_passed(children[i]));
 }
 
+static void the_size_test_follows_changed_settings(int variant)
+{
+    (void)variant;
+    rig_set_up((struct rig){.automatic = true});
+    static const struct {
+        const char *offload;
+        uint64_t limit;
+    } changes[] = {{"always", 0}, {"auto", SMALLEST_CANDIDATE}, {"always", 0}, {"auto", SMALLEST_CANDIDATE}};
+    for (size_t i = 0; i < LENGTH(changes); i++) {
+        REQUIRE(settings_change("offload", changes[i].offload));
+        reset_small_call_limit();
+        REQUIRE_THAT(small_call_limit, ==, changes[i].limit);
+    }
+    report_restart();
+    reset_small_call_limit();
+    REQUIRE_THAT(small_call_limit, ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
         CASE(one_mid_sized_call_never_starts_the_gpu_but_many_do, 1, 0),
         CASE(small_calls_never_start_the_gpu, 1, 0),
+        CASE(the_size_test_follows_changed_settings, 1, 0),
         CASE(a_child_uses_the_gpu_only_if_its_parent_had_not, SANITIZED ? 0 : 1, 1),
         CASE(forks_during_the_start, SANITIZED ? 0 : 8, 1),
         CASE(exit_while_other_threads_call, 8, 2),
