@@ -10,7 +10,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static void locate(struct level3_operation *self)
 {
@@ -74,7 +73,7 @@ static void release(struct operation *operation)
 double crowded_seconds(const struct operation *operation, const struct host_model *host,
                        const struct call *calls, int32_t count, double alone)
 {
-    double sharers = lesser(operation->callers, host->cores), flops = 0;
+    double sharers = lesser(operation->load.callers, host->cores), flops = 0;
     for (int32_t i = 0; sharers > 1 && i < count; i++)
         flops += call_flops(&calls[i]);
     return greater(alone, sharers * flops / host->processor.flops[calls->element]);
@@ -85,7 +84,7 @@ static void estimate(struct operation *operation, const struct machine *machine,
     struct level3_operation *self = (struct level3_operation *)operation;
     const struct platform *platform = operation->router->platform;
     /* Among other callers, the CPU's share of a plan may get a single core. */
-    double cpu_factor = operation->cpu_factor * (operation->callers > 1 ? machine->host.cores : 1);
+    double cpu_factor = operation->load.factor * (operation->load.callers > 1 ? machine->host.cores : 1);
     release(operation);
     self->shared = plan_acquire(&(struct plan_request){&self->call, self->placements, &operation->key,
                                                        machine, platform->open_gpus(), cpu_factor});
@@ -173,16 +172,11 @@ static unsigned gpus_holding_operands(const struct level3_operation *self, const
 static struct candidate best_with_all_gpus(const struct operation *operation, const struct machine *machine)
 {
     const struct level3_operation *self = (const struct level3_operation *)operation;
-    struct candidate best = {0};
-    struct plan *plan = malloc(sizeof *plan);
-    if (!plan)
-        return best;
-    struct budget budget = budget_for(machine, ~0U, self->placements);
-    plan_call(&self->call, machine, &budget, plan);
-    if (plan->route != ROUTE_CPU)
-        best = plan->gpu;
-    plan_free(plan);
-    free(plan);
+    struct shared_plan *shared = plan_acquire(&(struct plan_request){
+        &self->call, self->placements, &operation->key, machine, (1U << machine->gpu_count) - 1, 1});
+    struct candidate best =
+        shared && shared->plan.route != ROUTE_CPU ? shared->plan.gpu : (struct candidate){0};
+    plan_release(&shared);
     return best;
 }
 

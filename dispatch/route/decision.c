@@ -36,6 +36,7 @@ void decision_learn(const struct operation *operation, struct run_time run)
     if (!operation->learning || operation->untimed || operation->outcome.recovered)
         return;
     struct prediction prediction = prediction_of(operation);
+    run.trial = operation->trial == (run.offloaded ? TRIAL_OF_GPUS : TRIAL_OF_CPU);
     tables_lock();
     timings_add(&operation->router->timings, &prediction, run);
     tables_unlock();
@@ -80,15 +81,13 @@ const char *decision_take(struct operation *operation, const struct machine *mac
     /* A simulated GPU's times say nothing of the one that it stands for. */
     operation->learning = !resident && !gate_waits_for_gpus(settings) &&
                           settings->objective == OBJECTIVE_TIME && !settings->devices.simulated;
-    operation->cpu_factor = 1;
-    operation->callers = greater(operation->router->callers, 1);
+    operation->load = (struct cpu_load){1, greater(operation->router->callers, 1)};
     if (operation->kind->key)
         operation->key = operation->kind->key(operation);
     if (operation->learning) {
         tables_lock();
-        operation->cpu_factor = timings_cpu_factor(&operation->router->timings, &operation->key);
-        operation->callers =
-            timings_callers(&operation->router->timings, &operation->key, operation->callers);
+        operation->load =
+            timings_cpu_load(&operation->router->timings, &operation->key, operation->load.callers);
         tables_unlock();
     }
     *forecast = (struct forecast){0};
@@ -97,7 +96,7 @@ const char *decision_take(struct operation *operation, const struct machine *mac
     operation->learning &= forecast->cpu_seconds > 0;
     operation->trial = NO_TRIAL;
     bool set_up = !forecast->setup || forecast->setup->state == SETUP_DONE;
-    operation->bid = (struct bid){operation->cpu_factor * forecast->cpu_seconds, forecast->gpu_seconds,
+    operation->bid = (struct bid){operation->load.factor * forecast->cpu_seconds, forecast->gpu_seconds,
                                   set_up ? 0 : forecast->setup_seconds, .must_offload = resident};
     if (forecast->obstacle || resident || settings->offload == OFFLOAD_ALWAYS)
         return forecast->obstacle;

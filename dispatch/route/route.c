@@ -22,17 +22,22 @@ static double now(const struct operation *operation)
     return platform_of(operation)->clock_seconds();
 }
 
+static bool is_on_gpus(const struct operation *operation)
+{
+    return operation->bid.signal_mask;
+}
+
 /* While the engine holds the call, a trap must not take the caller out of it, so flags are raised later. */
 void route_enter_real_routine(struct operation *operation)
 {
     struct caller_state untrapped = caller_state_without_traps(operation->caller);
-    caller_state_restore(operation->on_gpus ? &untrapped : &operation->caller);
+    caller_state_restore(is_on_gpus(operation) ? &untrapped : &operation->caller);
 }
 
 void route_leave_real_routine(struct operation *operation)
 {
     struct caller_state state = caller_state_save();
-    if (operation->on_gpus)
+    if (is_on_gpus(operation))
         operation->raised |= caller_state_flags(&state);
     else
         operation->caller = state;
@@ -59,41 +64,41 @@ static const char *meet_gpus(struct operation *operation, const struct machine *
     return platform->open_gpus() != open ? decision_take(operation, *machine) : NULL;
 }
 
+static void leave_queue(struct operation *operation)
+{
+    if (is_on_gpus(operation))
+        operation->router->queued_nanoseconds -= operation->queued_nanoseconds;
+    operation->bid.signal_mask = NULL;
+}
+
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
-    struct router *router = operation->router;
-    const struct bid *bid = &operation->bid;
+    struct bid *bid = &operation->bid;
+    double start = now(operation), ahead = 1e-9 * (double)operation->router->queued_nanoseconds;
     /* Only the wait for the job can be left half done. */
-    sigset_t mask = signals_hold(
-        greater(bid->gpu_seconds + bid->setup_seconds + 1e-9 * (double)router->queued_nanoseconds, 1e-6));
+    sigset_t mask = signals_hold(greater(bid->gpu_seconds + bid->setup_seconds + ahead, 1e-6));
     operation->untimed |= bid->setup_seconds > 0;
     operation->outcome.route = ROUTE_GPU;
     operation->outcome.reason = NULL;
-    operation->on_gpus = true;
-    operation->bid.signal_mask = &mask;
-    router->queued_nanoseconds += operation->queued_nanoseconds;
+    bid->signal_mask = &mask;
+    operation->router->queued_nanoseconds += operation->queued_nanoseconds;
     const char *refusal = operation->kind->run_on_gpus(operation, machine);
-    router->queued_nanoseconds -= operation->queued_nanoseconds;
-    operation->on_gpus = false;
-    operation->bid.signal_mask = NULL;
+    leave_queue(operation);
     if (operation->forecast.setup)
         operation->forecast.setup->state = SETUP_DONE;
-    if (refusal)
-        operation->outcome.route = ROUTE_CPU;
     signals_release(&mask);
+    operation->computed = !refusal;
+    if (refusal) {
+        operation->outcome.route = ROUTE_CPU;
+        operation->refused_seconds = now(operation) - start;
+    } else if (operation->learning) {
+        /* Admission adds the wait for others, so it must not be learned too. */
+        double own_share =
+            ahead > 0 ? bid->gpu_seconds / (ahead + 1e-9 * (double)operation->queued_nanoseconds) : 1;
+        decision_learn(operation, (struct run_time){true, .seconds = (now(operation) - start) * own_share});
+    }
     return refusal;
 }
-
-/* One call's way through route(). */
-struct passage {
-    struct operation *operation;
-    double offloaded_at; /* when the GPUs were given the call */
-    double own_share;    /* of the time from then on, as opposed to waiting for others */
-    bool offloaded, begun_on_cpu, computed;
-    bool counted; /* among the router's callers */
-    bool outer_inside_real_routine;
-    const void *outer_lapack_matrix;
-};
 
 static bool wants_head_start(const struct operation *operation, const struct machine *machine)
 {
@@ -118,45 +123,35 @@ static bool finds_gpus_cold(const struct operation *operation)
     return may_stay_on_cpu(operation) && platform_of(operation)->engine_state() != ENGINE_READY;
 }
 
-static const char *give_head_start(struct passage *passage, const struct machine **machine)
-{
-    struct operation *operation = passage->operation;
-    double start = now(operation);
-    enum head_start done = operation->kind->head_start(operation, *machine);
-    passage->begun_on_cpu = done != HEAD_START_NONE;
-    if (done != HEAD_START_ALL)
-        return judge(operation, machine);
-    decision_learn(operation, (struct run_time){.seconds = now(operation) - start});
-    passage->computed = true;
-    return "the CPU finished before the GPU could start";
-}
-
 /* NULL if the GPUs have computed the call; else why not. */
-static const char *try_gpus(struct passage *passage)
+static const char *try_gpus(struct operation *operation)
 {
-    struct operation *operation = passage->operation;
+    const struct operation_kind *kind = operation->kind;
     const struct machine *machine = NULL;
     const char *reason = judge(operation, &machine);
     operation->outcome.predicted_cpu_seconds = operation->bid.cpu_seconds;
-    if (!reason && finds_gpus_cold(operation) && wants_head_start(operation, machine))
-        reason = give_head_start(passage, &machine);
+    enum head_start begun = HEAD_START_NONE;
+    if (!reason && finds_gpus_cold(operation) && wants_head_start(operation, machine)) {
+        double start = now(operation);
+        if ((begun = kind->head_start(operation, machine)) == HEAD_START_ALL) {
+            decision_learn(operation, (struct run_time){.seconds = now(operation) - start});
+            operation->computed = true;
+            return "the CPU finished before the GPU could start";
+        }
+        reason = judge(operation, &machine);
+    }
     if (!reason && finds_gpus_cold(operation))
         reason = admit_start(operation, machine);
+    if (reason || (reason = meet_gpus(operation, &machine)))
+        return reason;
+    operation->queued_nanoseconds = nanoseconds(kind->queue_seconds ? kind->queue_seconds(operation, machine)
+                                                                    : operation->bid.gpu_seconds);
+    if (may_stay_on_cpu(operation))
+        reason = admit_to_gpus(operation);
     if (!reason)
-        reason = meet_gpus(operation, &machine);
-    if (reason)
-        return reason;
-    double alone = operation->bid.gpu_seconds, ahead = 1e-9 * (double)operation->router->queued_nanoseconds;
-    double added =
-        operation->kind->queue_seconds ? operation->kind->queue_seconds(operation, machine) : alone;
-    operation->queued_nanoseconds = nanoseconds(added);
-    passage->own_share = ahead > 0 ? alone / (ahead + added) : 1;
-    if (may_stay_on_cpu(operation) && (reason = admit_to_gpus(operation)))
-        return reason;
-    passage->offloaded = true;
-    passage->offloaded_at = now(operation);
-    reason = run_on_gpus(operation, machine);
-    passage->computed = !reason;
+        reason = run_on_gpus(operation, machine);
+    if (!reason && begun == HEAD_START_PART)
+        operation->outcome.route = ROUTE_HYBRID;
     return reason;
 }
 
@@ -164,54 +159,38 @@ void route_again(struct operation *rest)
 {
     const char *reason = rest->outcome.reason ? rest->outcome.reason : "the GPU failed";
     while (++rest->retries <= MOST_RETRIES && loader_await_others())
-        if (!(reason = try_gpus(&(struct passage){.operation = rest})))
+        if (!(reason = try_gpus(rest)))
             return;
     gate_abandon(rest->outcome.routine, reason);
 }
 
-static void run_on_cpu(struct passage *passage)
+static void run_on_cpu(struct operation *operation)
 {
-    struct operation *operation = passage->operation;
-    double start = operation->learning ? now(operation) : 0;
+    double start = operation->learning ? now(operation) : 0, refused = operation->refused_seconds;
     route_enter_real_routine(operation);
     operation->kind->run_on_cpu(operation);
     route_leave_real_routine(operation);
-    double end = operation->learning ? now(operation) : 0;
+    double seconds = operation->learning ? now(operation) - start : 0;
     /* What a refused call took in all is what asking the GPUs costs. */
-    if (passage->offloaded)
-        decision_learn(operation, (struct run_time){true, operation->trial == TRIAL_OF_GPUS,
-                                                    end - passage->offloaded_at, end - start});
-    else
-        decision_learn(operation,
-                       (struct run_time){.trial = operation->trial == TRIAL_OF_CPU, .seconds = end - start});
+    decision_learn(operation, (struct run_time){refused > 0, .seconds = refused + seconds,
+                                                .fallback_seconds = refused > 0 ? seconds : 0});
 }
 
-static void compute(struct passage *passage)
+static void compute(struct operation *operation)
 {
-    struct operation *operation = passage->operation;
-    struct outcome *outcome = &operation->outcome;
     const char *screened = decision_screen(operation);
     if (operation->lapack_matrix)
         routed_lapack_matrix = operation->lapack_matrix;
-    passage->counted = !screened && !passage->outer_lapack_matrix;
-    if (passage->counted)
+    operation->counted = !screened && !operation->outer_lapack_matrix;
+    if (operation->counted)
         operation->router->callers++;
-    const char *reason = screened ? screened : try_gpus(passage);
+    const char *reason = screened ? screened : try_gpus(operation);
     if (reason)
-        outcome->reason = reason;
-    if (passage->computed) {
-        if (outcome->route != ROUTE_CPU && operation->learning)
-            decision_learn(operation, (struct run_time){true, operation->trial == TRIAL_OF_GPUS,
-                                                        .seconds = (now(operation) - passage->offloaded_at) *
-                                                                   passage->own_share});
-        if (outcome->route != ROUTE_CPU && passage->begun_on_cpu)
-            outcome->route = ROUTE_HYBRID;
-    } else if (!screened && operation->residence == IN_DEVICE_MEMORY) {
+        operation->outcome.reason = reason;
+    if (!operation->computed && !screened && operation->residence == IN_DEVICE_MEMORY)
         route_again(operation);
-        passage->computed = true;
-    } else {
-        run_on_cpu(passage);
-    }
+    if (!operation->computed)
+        run_on_cpu(operation);
 }
 
 static void report(struct operation *operation, double seconds, double nested_seconds)
@@ -232,54 +211,49 @@ static void report(struct operation *operation, double seconds, double nested_se
     signals_release(&mask);
 }
 
-static void finish(void *context)
+static void finish(struct operation *operation)
 {
-    struct passage *passage = context;
-    struct operation *operation = passage->operation;
-    if (passage->counted)
+    leave_queue(operation);
+    if (operation->counted)
         operation->router->callers--;
-    passage->counted = false;
+    operation->counted = false;
     if (operation->kind->release)
         operation->kind->release(operation);
-    inside_real_routine = passage->outer_inside_real_routine;
-    routed_lapack_matrix = passage->outer_lapack_matrix;
+    inside_real_routine = operation->outer_inside_real_routine;
+    routed_lapack_matrix = operation->outer_lapack_matrix;
     caller_state_restore(&operation->caller);
 }
 
 static void compute_and_report(void *context)
 {
-    struct passage *passage = context;
-    struct operation *operation = passage->operation;
+    struct operation *operation = context;
     inside_real_routine = !operation->lapack_matrix;
     gate_settings();
     bool reported = report_wanted() || log_enabled(LOG_LEVEL_INFO);
     double start = reported ? now(operation) : 0, nested_before = reported_seconds;
-    compute(passage);
+    compute(operation);
     if (reported)
         report(operation, now(operation) - start, reported_seconds - nested_before);
-    finish(passage);
+    finish(operation);
 }
 
-static void abandon_passage(void *context)
+static void abandon(void *context)
 {
-    const struct passage *passage = context;
-    struct operation *operation = passage->operation;
-    if (operation->on_gpus)
-        operation->router->queued_nanoseconds -= operation->queued_nanoseconds;
+    struct operation *operation = context;
     operation->caller.error_number = errno;
-    finish(context);
+    finish(operation);
 }
 
 bool route_with(struct router *router, struct operation *operation)
 {
-    struct passage passage = {operation, .outer_inside_real_routine = inside_real_routine,
-                              .outer_lapack_matrix = routed_lapack_matrix};
     operation->router = router;
+    operation->outer_inside_real_routine = inside_real_routine;
+    operation->outer_lapack_matrix = routed_lapack_matrix;
     operation->caller = caller_state_save();
-    call_guarded(compute_and_report, abandon_passage, &passage);
+    call_guarded(compute_and_report, abandon, operation);
     if (operation->raised)
         raise_exceptions(operation->raised);
-    return passage.computed;
+    return operation->computed;
 }
 
 struct router *process_router(void)

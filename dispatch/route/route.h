@@ -29,8 +29,8 @@ enum head_start { HEAD_START_NONE, HEAD_START_PART, HEAD_START_ALL };
 struct operation;
 
 /* Reasons are in static storage. Only run_on_cpu runs in the caller's floating-point state. A signal
- * handler may leave any function but run_on_gpus by longjmp, so the others allocate and lock nothing, or
- * else hold signals themselves. */
+ * handler may leave run_on_gpus by longjmp while it waits for its job, and any other function at any time, so
+ * those allocate and lock nothing, or else hold signals themselves. */
 struct operation_kind {
     /* Sets `multiplications` and `residence`. Returns why run_on_cpu must have the call, or NULL. */
     const char *(*screen)(struct operation *);
@@ -86,8 +86,7 @@ struct operation {
 
     /* For them to read. */
     struct router *router;
-    double cpu_factor; /* observed over modelled CPU time */
-    double callers;    /* that are likely to compute while this one does, itself included */
+    struct cpu_load load;
     struct forecast forecast;
     struct bid bid; /* the forecast, corrected by observed times */
 
@@ -95,7 +94,11 @@ struct operation {
     struct timing_key key;
     struct caller_state caller;
     enum { NO_TRIAL, TRIAL_OF_CPU, TRIAL_OF_GPUS } trial;
-    bool learning, on_gpus;
+    bool learning, computed;
+    bool counted; /* among the router's callers */
+    bool outer_inside_real_routine;
+    const void *outer_lapack_matrix;
+    double refused_seconds;     /* that the GPUs took to refuse the call */
     int64_t queued_nanoseconds; /* its part of the router's */
     int retries;
 };

@@ -64,19 +64,15 @@ static double or_one(double ratio)
     return ratio > 0 ? ratio : 1;
 }
 
-double timings_cpu_factor(struct timings *timings, const struct timing_key *key)
-{
-    const struct shape_record *record = record_of(timings, key);
-    return record->cpu.runs >= RUNS_TO_KNOW && record->modelled_cpu > 0
-               ? record->cpu.seconds / record->modelled_cpu
-               : or_one(ratios_of(timings, key)->cpu);
-}
-
-double timings_callers(struct timings *timings, const struct timing_key *key, double now)
+struct cpu_load timings_cpu_load(struct timings *timings, const struct timing_key *key, double callers_now)
 {
     const double fading = 0.5;
     struct shape_record *record = record_of(timings, key);
-    return record->callers = greater(now, record->callers - fading);
+    record->callers = greater(callers_now, record->callers - fading);
+    bool known = record->cpu.runs >= RUNS_TO_KNOW && record->modelled_cpu > 0;
+    return (struct cpu_load){known ? record->cpu.seconds / record->modelled_cpu
+                                   : or_one(ratios_of(timings, key)->cpu),
+                             record->callers};
 }
 
 /* Noise only ever adds time, so a faster run is believed sooner than a slower one. A slow CPU is believed

@@ -70,11 +70,13 @@ struct timings {
     struct ratios ratios[REMEMBERED_RATIOS];
 };
 
-/* The CPU's observed over its modelled time, for this call or else for similar ones. */
-double timings_cpu_factor(struct timings *timings, const struct timing_key *key);
+struct cpu_load {
+    double factor;  /* observed over modelled time, for this call or else for similar ones */
+    double callers; /* that are likely to compute while this one does, itself included */
+};
 
-/* How many callers to expect, given those there are now: the first thread of a team finds itself alone. */
-double timings_callers(struct timings *timings, const struct timing_key *key, double now);
+/* More callers may be expected than there are now: the first thread of a team finds itself alone. */
+struct cpu_load timings_cpu_load(struct timings *timings, const struct timing_key *key, double callers_now);
 
 struct expectation timings_expect(struct timings *timings, const struct prediction *prediction);
 
