@@ -78,6 +78,12 @@ static inline int64_t problem_order(const struct problem *problem)
     return smaller(problem->m, problem->n);
 }
 
+static inline bool problem_is_empty(const struct problem *problem)
+{
+    return problem_order(problem) == 0 ||
+           (signature_of(problem->routine, problem->element)->k != NO_PLACE && problem->k == 0);
+}
+
 static inline int64_t problem_integer(const struct problem *problem, const void *integers, int64_t index)
 {
     return problem->wide_integers ? ((const int64_t *)integers)[index] : ((const int32_t *)integers)[index];

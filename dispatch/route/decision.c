@@ -42,7 +42,7 @@ void decision_learn(const struct operation *operation, struct run_time run)
     tables_unlock();
 }
 
-static const char *judge_by_model(const struct forecast *forecast, enum objective objective)
+const char *decision_by_model(const struct forecast *forecast, enum objective objective)
 {
     double cpu = objective == OBJECTIVE_ENERGY ? 1 : forecast->cpu_seconds;
     double gpu = objective == OBJECTIVE_ENERGY ? 1 : forecast->gpu_seconds;
@@ -69,7 +69,7 @@ static const char *judge_by_timings(struct operation *operation, const struct ma
         return NULL;
     if (expectation.trial)
         return "timing the CPU on this shape";
-    const char *reason = judge_by_model(&operation->forecast, OBJECTIVE_TIME);
+    const char *reason = decision_by_model(&operation->forecast, OBJECTIVE_TIME);
     return reason ? reason : "the CPU wins by the times seen so far";
 }
 
@@ -101,5 +101,5 @@ const char *decision_take(struct operation *operation, const struct machine *mac
     if (forecast->obstacle || resident || settings->offload == OFFLOAD_ALWAYS)
         return forecast->obstacle;
     return operation->learning ? judge_by_timings(operation, machine)
-                               : judge_by_model(forecast, settings->objective);
+                               : decision_by_model(forecast, settings->objective);
 }

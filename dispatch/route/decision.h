@@ -7,6 +7,9 @@
 /* By what holds whatever the GPUs could gain. */
 const char *decision_screen(struct operation *operation);
 
+/* By a forecast alone. */
+const char *decision_by_model(const struct forecast *forecast, enum objective objective);
+
 /* For this machine, with its GPUs warm and idle. Fills in the forecast and the bid. */
 const char *decision_take(struct operation *operation, const struct machine *machine);
 

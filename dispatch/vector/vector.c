@@ -12,7 +12,7 @@ struct routed_vector_call {
     struct vector_job job;
 };
 
-static const char *name_of(const struct vector_call *call)
+const char *vector_name(const struct vector_call *call)
 {
     static const char *const names[VECTOR_OPERATION_COUNT][ELEMENT_COUNT] = {
         [VECTOR_GEMV] = {"sgemv", "dgemv", "cgemv", "zgemv"},
@@ -116,7 +116,7 @@ bool dispatch_vector(const struct vector_call *call, struct scalar *result)
     if (residence == IN_HOST_MEMORY)
         return false;
     struct routed_vector_call self = {
-        {&kind, .outcome.routine = name_of(call), .residence = residence},
+        {&kind, .outcome.routine = vector_name(call), .residence = residence},
         {.call = *call, .placements = {placements[0], placements[1], placements[2]}}};
     route(&self.operation);
     *result = self.job.result;

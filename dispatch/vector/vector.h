@@ -7,3 +7,6 @@
  * is for the real routine instead, and then nothing was written. Ends the program with a message if device
  * memory cannot be reached. Keeps errno and the floating-point environment. */
 bool dispatch_vector(const struct vector_call *call, struct scalar *result);
+
+/* The plain routine name, such as "dgemv", in static storage. */
+const char *vector_name(const struct vector_call *call);

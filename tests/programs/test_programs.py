@@ -66,12 +66,22 @@ def fortran(folder):
 
 def r(folder):
     check([need("Rscript"), "--vanilla", PROGRAMS / "matrices.R"], ["dgemm", "dsyrk", "dgesv"])
+    models = [need("Rscript"), "--vanilla", PROGRAMS / "models.R", folder / "expected.rds"]
+    harness.run(models, preload=False)
+    run = check(models, ["dgeev", "dsyevr", "dgecon"])
+    reasons = run.report["routines"]["dqrdc2"]["reasons"]
+    assert run.routes("dqrdc2")[0] > 8 and run.routes("dgesv")[0] > 0, run.report
+    assert reasons.keys() == {"the tolerance might move a column", "more columns than rows"}, reasons
 
 
 def octave(folder):
-    check(
-        [need("octave-cli"), "--norc", "--no-history", PROGRAMS / "matrices.m"], ["dgemm", "dsyrk", "dpotrf"]
+    command = [need("octave-cli"), "--norc", "--no-history"]
+    check([*command, PROGRAMS / "matrices.m"], ["dgemm", "dsyrk", "dpotrf"])
+    run = check(
+        [*command, PROGRAMS / "solvers.m"],
+        ["dgetrf", "dgetrs", "dgecon", "dtrcon", "dgetri", "dgeevx", "dsygv"],
     )
+    assert run.routes("dgelsd")[0] > 0, run.report
 
 
 def dace(folder):

@@ -83,6 +83,36 @@ class Explain(unittest.TestCase):
         self.assertIn('host -> gpu0 [label="320 kB"]', graph)
         self.assertEqual(len(re.findall(r"step\d+ \[label", graph)), 12)
 
+    def test_every_kind_of_routine_has_the_same_keys(self):
+        keys = planned("dgemm", 8192, 8192, 8192).keys()
+        for line, route, sizes in (
+            ("dgesv 8192 2", "gpu", [8192, 8192, 2]),
+            ("dgesv 64 2", "cpu", [64, 64, 2]),
+            ("dsyevd 4096", "gpu", [4096, 4096, 0]),
+            ("ZHEEVR 4096 --job N --uplo U", "gpu", [4096, 4096, 0]),
+            ("dgelsd 10000 3000 1", "gpu", [10000, 3000, 1]),
+            ("dgelsy 3000 10000 1", "cpu", [3000, 10000, 1]),
+            ("dqrdc2 8000 1000", "gpu", [8000, 1000, 0]),
+            ("dgesdd 2000000000 2000000000", "cpu", [2000000000, 2000000000, 0]),
+            ("dgesv 8192 0", "cpu", [8192, 8192, 0]),
+            ("sgemm_batch 2000 2000 2000 24", "gpu", [2000, 2000, 2000]),
+            ("mkl_sparse_s_mm 20000 30000 8000000 2048", "gpu", [20000, 2048, 30000]),
+            ("dgemv 6000 5000", "cpu", [6000, 5000, 0]),
+        ):
+            with self.subTest(line):
+                plan = planned(*line.split())
+                self.assertEqual(plan.keys(), keys)
+                self.assertEqual((plan["route"], [plan[size] for size in "mnk"]), (route, sizes))
+                self.assertEqual(plan["bytes_up"] > 0, route == "gpu")
+                self.assertIn(plan["reason"], explain(*line.split()).stdout)
+                self.assertEqual(planned(*line.split(), offload="never")["cpu_seconds"], plan["cpu_seconds"])
+        self.assertEqual(planned("dgesv", 8192, 2)["bytes_up"], 8 * 8192 * 8194)
+
+    def test_a_drawing_says_where_it_went_and_what_is_simulated(self):
+        path = self.folder / "plan.svg"
+        self.assertIn(str(path), explain("dgemm", 4096, 4096, 4096, "--svg", path).stderr)
+        self.assertIn("simulated", path.read_text())
+
     def test_mistakes_are_named(self):
         for line, status, message in (
             ("", 2, "name a routine"),
@@ -93,6 +123,10 @@ class Explain(unittest.TestCase):
             ("dgemm 4 4 -4", 2, "negative"),
             ("dgemm 4 4 1e30", 2, "whole number"),
             ("dgemm 4 4 4 --side L", 2, "dgemm has no --side"),
+            ("dgesv 4", 2, "N K"),
+            ("dsyevd 4 --job S", 2, "--job S"),
+            ("dsyevd 4 --beta 1", 2, "dsyevd has no --beta"),
+            ("dsyevd 4 --svg", 2, "no schedule"),
             ("zherk 4 4 --trans T", 2, "--trans T"),
             ("dgemm 4 4 4 --json --svg", 2, "choose one"),
             ("dgemm 4 4 4 --profile", 2, "needs a value"),

@@ -6,7 +6,6 @@
 #include "tools/explain/request.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -73,19 +72,19 @@ static void plan_request(const struct request *request, const char *trouble, str
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
         budget.placements[operand].kind = operand == OPERAND_C ? request->output : request->inputs;
 
-    const struct call *call = &explanation->call;
     if (settings->offload == OFFLOAD_NEVER)
         trouble = "ULMS_OFFLOAD is never";
-    if (call->m == 0 || call->n == 0)
+    if (settings->skip && settings_skips(settings, explanation->routine))
+        trouble = "ULMS_SKIP names the routine";
+    if (explanation->m == 0 || explanation->n == 0)
         trouble = "the call is empty";
-    if (!trouble) {
-        plan_call(call, explanation->machine, &budget, &explanation->plan);
-        return;
-    }
-    const struct processor *cpu = &explanation->machine->host.processor;
-    double seconds = kernel_seconds(cpu, call);
-    explanation->plan =
-        (struct plan){.route = ROUTE_CPU, .reason = trouble, .cpu = {seconds, seconds * cpu->watts}};
+    if (!trouble && !has_gpus(&budget))
+        trouble = "no GPU has memory for ULMS";
+    if (trouble)
+        memset(budget.memory, 0, sizeof budget.memory);
+    request->subject.kind->plan(&request->subject, &budget, explanation);
+    if (trouble)
+        explanation->plan.reason = trouble;
 }
 
 static bool show(const struct request *request, const struct explanation *explanation)
@@ -101,6 +100,8 @@ static bool show(const struct request *request, const struct explanation *explan
     if (!written)
         fprintf(stderr, "ulms explain: cannot write %s: %s\n", request->file ? request->file : "the output",
                 strerror(errno));
+    else if (request->file)
+        fprintf(stderr, "ulms explain: wrote %s\n", request->file);
     return written;
 }
 
@@ -112,15 +113,16 @@ int explain_main(int argc, char **argv)
         return status == REQUEST_HELPED ? EXIT_SUCCESS : 2;
 
     const char *trouble = NULL;
-    const struct call *call = &request.call;
-    struct explanation explanation = {
-        .call = *call,
-        .machine = request.profile ? machine_of_profile(request.profile) : this_machine(&trouble),
-    };
+    struct explanation explanation = {0};
+    if (!request.subject.kind->describe(&request.subject, &explanation))
+        return 2;
+    if (!explanation.tiled && (request.show == explain_as_svg || request.show == explain_as_dot)) {
+        complain("%s is not cut into tiles, so it has no schedule to draw", explanation.routine);
+        return 2;
+    }
+    explanation.machine = request.profile ? machine_of_profile(request.profile) : this_machine(&trouble);
     if (!explanation.machine)
         return EXIT_FAILURE;
-    snprintf(explanation.title, sizeof explanation.title, "%s m=%" PRId64 " n=%" PRId64 " k=%" PRId64,
-             routine_name(call->family, call->element), call->m, call->n, call->k);
     plan_request(&request, trouble, &explanation);
     bool shown = show(&request, &explanation);
     plan_free(&explanation.plan);

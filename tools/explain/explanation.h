@@ -6,7 +6,10 @@
 #include <stdio.h>
 
 struct explanation {
-    struct call call;
+    const char *routine;
+    int64_t m, n, k;
+    bool tiled;                  /* else the plan has no graph, layout or candidates */
+    double flops, floor_seconds; /* 0 if unknown */
     const struct machine *machine;
     struct plan plan;
     char title[128]; /* such as "dgemm m=4 n=5 k=6" */

@@ -19,6 +19,14 @@ static void print_text(FILE *out, const char *name, const char *text)
         fputs("null", out);
 }
 
+static void print_if_known(FILE *out, const char *name, double seconds)
+{
+    if (seconds > 0)
+        print_number(out, name, seconds, 6);
+    else
+        print_text(out, name, NULL);
+}
+
 static void print_devices(const struct layout *layout, FILE *out)
 {
     fputs("\"devices\": [", out);
@@ -54,9 +62,8 @@ static void print_candidate(const struct candidate *candidate, FILE *out)
 void explain_as_json(const struct explanation *explanation, FILE *out)
 {
     const struct plan *plan = &explanation->plan;
-    const struct call *call = &explanation->call;
     fprintf(out, "{\"routine\": \"%s\", \"m\": %" PRId64 ", \"n\": %" PRId64 ", \"k\": %" PRId64,
-            routine_name(call->family, call->element), call->m, call->n, call->k);
+            explanation->routine, explanation->m, explanation->n, explanation->k);
     print_text(out, "route", explanation_route(explanation));
     print_text(out, "reason", plan->reason);
     fputs(",\n ", out);
@@ -65,12 +72,8 @@ void explain_as_json(const struct explanation *explanation, FILE *out)
     fprintf(out, ",\n \"calibrated\": %s", explanation->machine->calibrated ? "true" : "false");
     print_number(out, "cpu_seconds", plan->cpu.seconds, 6);
     print_number(out, "cold_start_seconds", explanation->machine->host.cold_start, 6);
-    if (plan->gpu.estimate.seconds > 0) {
-        print_number(out, "gpu_seconds", plan->gpu.estimate.seconds, 6);
-        print_number(out, "floor_seconds", plan_floor_seconds(call, explanation->machine), 6);
-    } else {
-        fputs(", \"gpu_seconds\": null, \"floor_seconds\": null", out);
-    }
+    print_if_known(out, "gpu_seconds", plan->gpu.estimate.seconds);
+    print_if_known(out, "floor_seconds", plan->gpu.estimate.seconds > 0 ? explanation->floor_seconds : 0);
     fputs(",\n \"gpu_plan\": ", out);
     if (plan->graph.node_count > 0)
         print_candidate(&plan->gpu, out);

@@ -1,20 +1,21 @@
 #include "tools/explain/request.h"
 
-#include "perfdb/model/kernel.h"
 #include "perfdb/profile/number.h"
 
 #include <ctype.h>
 #include <getopt.h>
-#include <stdarg.h>
 #include <string.h>
 
 static const char help[] =
     "Usage: ulms explain [OPTION]... ROUTINE SIZE...\n"
-    "Show where a level-3 call would run and why, without running it.\n"
+    "Show where a call would run and why, without running it.\n"
     "\n"
     "  ulms explain dgemm M N K\n"
     "  ulms explain dsyrk N K        also herk, syr2k and her2k\n"
     "  ulms explain dtrsm M N        also trmm, symm and hemm\n"
+    "  ulms explain dgesv N K        any LAPACK routine, with its own sizes in order\n"
+    "  ulms explain sgemm_batch M N K COUNT\n"
+    "  ulms explain mkl_sparse_d_mm ROWS COLUMNS ENTRIES WIDTH\n"
     "\n"
     "  --json              print JSON\n"
     "  --svg [FILE.svg]    draw the schedule as a timeline\n"
@@ -25,6 +26,7 @@ static const char help[] =
     "  --transb N|T|C      default N\n"
     "  --side L|R          default L\n"
     "  --uplo L|U          default L\n"
+    "  --job LETTER        LAPACK's jobz; default V, or S for an SVD\n"
     "  --memory KIND       pageable (default), pinned, or untouched for an output that\n"
     "                      was just allocated\n"
     "  -h, --help          print this help\n"
@@ -33,24 +35,6 @@ static const char help[] =
     "as in a program. ULMS_DEVICES=sim:8 plans for eight simulated GPUs.\n";
 
 static const double largest_size = 2147483647;
-
-/* What the options say of the call; letters are 0 when not given. */
-struct call_options {
-    char trans_a, trans_b, side, uplo;
-    bool has_beta;
-    double beta;
-};
-
-__attribute__((format(printf, 1, 2))) static bool complain(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    fputs("ulms explain: ", stderr);
-    vfprintf(stderr, format, arguments);
-    fputs("\nTry 'ulms explain --help'.\n", stderr);
-    va_end(arguments);
-    return false;
-}
 
 static bool whole_text_is_number(const char *text, double *value)
 {
@@ -113,6 +97,8 @@ static bool read_option(int code, char **argv, struct request *request, struct c
         return read_letter("side", "LR", &options->side);
     case 'U':
         return read_letter("uplo", "LU", &options->uplo);
+    case 'J':
+        return read_letter("job", "NVSAO", &options->job);
     case ':':
         return complain("%s needs a value", argv[optind - 1]);
     default:
@@ -123,106 +109,58 @@ static bool read_option(int code, char **argv, struct request *request, struct c
     }
 }
 
-static bool set_letter(const struct call *call, const char *option, char *letter, char given)
+static bool read_routine(const char *word, struct subject *subject)
 {
-    if (given && !*letter)
-        return complain("%s has no --%s", routine_name(call->family, call->element), option);
-    if (given)
-        *letter = given == 'C' && !element_is_complex(call->element) ? 'T' : given;
-    return true;
-}
-
-static bool apply_options(struct call *call, const struct call_options *options)
-{
-    const char *name = routine_name(call->family, call->element);
-    if (!set_letter(call, "transa", &call->trans_a, options->trans_a) ||
-        !set_letter(call, "transb", &call->trans_b, options->trans_b) ||
-        !set_letter(call, "side", &call->side, options->side) ||
-        !set_letter(call, "uplo", &call->uplo, options->uplo))
-        return false;
-    bool hermitian = call->family == FAMILY_HERK || call->family == FAMILY_HER2K;
-    if (family_has_triangular_output(call->family) && call->trans_a == (hermitian ? 'T' : 'C'))
-        return complain("%s does not take --trans %c", name, call->trans_a);
-    if (options->has_beta && family_is_in_place(call->family))
-        return complain("%s has no --beta", name);
-    call->beta.real = options->beta;
-    if (call->side == 'R')
-        call->k = call->n;
-    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
-        int64_t rows = call_extent(call, operand).rows;
-        call->operands[operand].ld = rows > 0 ? rows : 1;
-    }
-    return true;
-}
-
-static bool read_routine(const char *word, enum family *family, enum element *element)
-{
-    char name[16] = {0};
-    for (size_t i = 0; word[i] && i + 1 < sizeof name; i++)
-        name[i] = (char)tolower((unsigned char)word[i]);
-    return kernel_by_name(name, family, element) ||
-           complain("\"%s\" is not a level-3 routine; use s, d, c or z followed by gemm, symm, syrk, syr2k, "
-                    "trmm or "
-                    "trsm, or c or z followed by hemm, herk or her2k",
+    static const struct subject_kind *const kinds[] = {&level3_subjects, &batch_subjects, &lapack_subjects,
+                                                       &sparse_subjects, &vector_subjects};
+    for (size_t i = 0; word[i] && i + 1 < sizeof subject->name; i++)
+        subject->name[i] = (char)tolower((unsigned char)word[i]);
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && !subject->kind; i++)
+        subject->kind = kinds[i]->has_routine(subject->name) ? kinds[i] : NULL;
+    return subject->kind ||
+           complain("\"%s\" is not a level-3 routine, nor any other that ULMS offloads; names begin with "
+                    "s, d, c or z, as dgemm, zherk and sgesv do",
                     word);
 }
 
-/* `words` are the routine and its sizes. Any routine may be given M N K if they agree. */
-static bool read_call(char **words, int count, const struct call_options *options, struct call *call)
+/* `words` are the routine and its sizes. */
+static bool read_subject(char **words, int count, struct subject *subject)
 {
-    enum family family;
-    enum element element;
     if (count == 0)
         return complain("name a routine and its sizes, as in: ulms explain dgemm 4096 4096 4096");
-    if (!read_routine(words[0], &family, &element))
+    if (!read_routine(words[0], subject))
         return false;
-    bool update = family_has_triangular_output(family);
-    const char *usual = family == FAMILY_GEMM ? "M N K" : update ? "N K" : "M N";
-    if (count != 4 && (count != 3 || family == FAMILY_GEMM))
-        return complain("%s takes the sizes %s", words[0], usual);
-
-    int64_t sizes[3] = {0};
-    for (int i = 1; i < count; i++) {
+    subject->size_count = count - 1;
+    for (int i = 1; i < count && i <= MOST_SIZES; i++) {
         double size;
         if (!whole_text_is_number(words[i], &size) || size < 0 || size > largest_size ||
             size != (double)(int64_t)size)
             return complain("a size is a whole number from 0 to %.0f, not \"%s\"", largest_size, words[i]);
-        sizes[i - 1] = (int64_t)size;
+        subject->sizes[i - 1] = (int64_t)size;
     }
-    *call = call_of_shape(family, element, sizes[0], sizes[1], sizes[count - 2]);
-    if (!apply_options(call, options))
-        return false;
-    return count == 3 || (call->n == sizes[1] && call->k == sizes[2]) ||
-           complain("%s takes the sizes %s", words[0], usual);
+    return true;
 }
 
 enum request_status request_parse(int argc, char **argv, struct request *request)
 {
     static const struct option known[] = {
-        {"json", optional_argument, NULL, 'j'},
-        {"svg", optional_argument, NULL, 's'},
-        {"dot", optional_argument, NULL, 'd'},
-        {"profile", required_argument, NULL, 'p'},
-        {"memory", required_argument, NULL, 'm'},
-        {"beta", required_argument, NULL, 'b'},
-        {"trans", required_argument, NULL, 'A'},
-        {"transa", required_argument, NULL, 'A'},
-        {"transb", required_argument, NULL, 'B'},
-        {"side", required_argument, NULL, 'S'},
-        {"uplo", required_argument, NULL, 'U'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"json", optional_argument, NULL, 'j'},   {"svg", optional_argument, NULL, 's'},
+        {"dot", optional_argument, NULL, 'd'},    {"profile", required_argument, NULL, 'p'},
+        {"memory", required_argument, NULL, 'm'}, {"beta", required_argument, NULL, 'b'},
+        {"trans", required_argument, NULL, 'A'},  {"transa", required_argument, NULL, 'A'},
+        {"transb", required_argument, NULL, 'B'}, {"side", required_argument, NULL, 'S'},
+        {"uplo", required_argument, NULL, 'U'},   {"job", required_argument, NULL, 'J'},
+        {"help", no_argument, NULL, 'h'},         {0},
     };
     *request = (struct request){.show = explain_as_text};
-    struct call_options options = {0};
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, ":h", known, NULL)) != -1;) {
         if (code == 'h') {
             fputs(help, stdout);
             return REQUEST_HELPED;
         }
-        if (!read_option(code, argv, request, &options))
+        if (!read_option(code, argv, request, &request->subject.options))
             return REQUEST_BAD;
     }
-    return read_call(argv + optind, argc - optind, &options, &request->call) ? REQUEST_READY : REQUEST_BAD;
+    return read_subject(argv + optind, argc - optind, &request->subject) ? REQUEST_READY : REQUEST_BAD;
 }

@@ -1,10 +1,10 @@
 /* The command line of `ulms explain`. */
 #pragma once
 
-#include "tools/explain/explanation.h"
+#include "tools/explain/subject.h"
 
 struct request {
-    struct call call;
+    struct subject subject;
     enum memory_kind inputs, output;
     const char *profile; /* NULL: this machine */
     void (*show)(const struct explanation *explanation, FILE *out);

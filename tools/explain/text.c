@@ -19,8 +19,10 @@ const struct estimate *explanation_estimate(const struct explanation *explanatio
 void explanation_caption(const struct explanation *explanation, char *caption, size_t size)
 {
     const struct plan *plan = &explanation->plan;
+    bool simulated = explanation->machine->gpus[0].properties.simulated;
     bool rejected = plan->route == ROUTE_CPU && plan->graph.node_count > 0;
-    snprintf(caption, size, "%s: %s, predicted %s%s", explanation->title, explanation_route(explanation),
+    snprintf(caption, size, "%s: %s%s, predicted %s%s", explanation->title, explanation_route(explanation),
+             simulated ? " (simulated devices)" : "",
              in_units(explanation_estimate(explanation)->seconds, "s").text,
              rejected ? " (shown: the GPU schedule that was not taken)" : "");
 }
@@ -74,11 +76,15 @@ static void print_offload(const struct explanation *explanation, FILE *out)
     }
     fprintf(out, "Moved       %s up, %s down, %s between GPUs\n", in_units(gpu->estimate.bytes_up, "B").text,
             in_units(gpu->estimate.bytes_down, "B").text, in_units(gpu->estimate.bytes_peer, "B").text);
-    fprintf(out, "Bottleneck  %s\n", gpu->estimate.bottleneck ? gpu->estimate.bottleneck : "none");
-    fprintf(
-        out,
-        "Floor       %s (the whole call as one resident kernel or pinned transfer, shared by every GPU)\n",
-        in_units(plan_floor_seconds(&explanation->call, explanation->machine), "s").text);
+    if (gpu->estimate.bottleneck)
+        fprintf(out, "Bottleneck  %s\n", gpu->estimate.bottleneck);
+    if (explanation->floor_seconds > 0)
+        fprintf(out,
+                "Floor       %s (the whole call as one resident kernel or pinned transfer, shared by every "
+                "GPU)\n",
+                in_units(explanation->floor_seconds, "s").text);
+    if (!explanation->tiled)
+        fprintf(out, "On the CPU  %s\n", in_units(explanation->plan.cpu.seconds, "s").text);
 }
 
 void explain_as_text(const struct explanation *explanation, FILE *out)
@@ -87,17 +93,21 @@ void explain_as_text(const struct explanation *explanation, FILE *out)
     double seconds = explanation_estimate(explanation)->seconds;
     fprintf(out, "%s\n\nRoute       %s\n", explanation->title, explanation_route(explanation));
     fprintf(out, "Reason      %s\n", plan->reason ? plan->reason : "");
-    fprintf(out, "Predicted   %s, %s\n", in_units(seconds, "s").text,
-            in_units(seconds > 0 ? call_flops(&explanation->call) / seconds : 0, "FLOP/s").text);
+    fprintf(out, "Predicted   %s", in_units(seconds, "s").text);
+    if (explanation->tiled)
+        fprintf(out, ", %s", in_units(seconds > 0 ? explanation->flops / seconds : 0, "FLOP/s").text);
+    fputc('\n', out);
     if (plan->route != ROUTE_CPU)
         print_offload(explanation, out);
     else if (plan->gpu.estimate.seconds > 0)
-        fprintf(out, "On GPUs     %s%s\n", plan->graph.node_count == 0 ? "at least " : "",
+        fprintf(out, "On GPUs     %s%s\n",
+                explanation->tiled && plan->graph.node_count == 0 ? "at least " : "",
                 in_units(plan->gpu.estimate.seconds, "s").text);
     fprintf(out, "Profile     %s\n",
             explanation->machine->calibrated ? "calibrated"
                                              : "built-in; ulms-calibrate measures this machine");
-    print_candidates(plan, out);
+    if (explanation->tiled)
+        print_candidates(plan, out);
     if (plan->route != ROUTE_CPU)
         fprintf(out,
                 "\nTimes are warm. A program's first offloaded call also waits %s for the GPU to start.\n",
