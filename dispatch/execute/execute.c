@@ -171,7 +171,7 @@ static void list_unfinished(const struct run *run)
     }
 }
 
-enum execution_status execute(struct engine *engine, struct execution *execution)
+enum execution_status execute_graph(struct engine *engine, struct execution *execution)
 {
     host_tuning_begin(engine->threads);
     execution->error[0] = '\0';

@@ -9,7 +9,7 @@ enum execution_status {
     EXECUTION_FAILED
 };
 
-enum execution_status execute(struct engine *engine, struct execution *execution);
+enum execution_status execute_graph(struct engine *engine, struct execution *execution);
 
 /* Asks the driver what kind of memory the region lies in. */
 struct operand_memory operand_memory_of(struct engine *engine, struct matrix matrix, enum element element,

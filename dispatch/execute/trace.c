@@ -84,7 +84,7 @@ enum execution_status execute_traced(struct engine *engine, struct execution *ex
 {
     size_t count = (size_t)execution->graph->node_count;
     execution->timings = settings_get()->trace ? calloc(count, sizeof(struct timing)) : NULL;
-    enum execution_status status = execute(engine, execution);
+    enum execution_status status = execute_graph(engine, execution);
     if (settings_get()->trace && status == EXECUTION_DONE) {
         struct events events = {0};
         if (execution->timings && events_begin(&events))

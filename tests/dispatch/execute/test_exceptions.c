@@ -74,7 +74,7 @@ static void run_tiled(struct engine *engine, void *context)
     struct execution tiled = {.graph = &plan.graph, .call = call, .memories = memories, .threads = 2};
     for (int i = 0; i < engine->gpu_count; i++)
         tiled.arenas[i] = gpu_arena(&engine->gpus[i], plan.graph.arena_bytes[i]);
-    REQUIRE(plan.graph.node_count > 0 && execute(engine, &tiled) == EXECUTION_DONE);
+    REQUIRE(plan.graph.node_count > 0 && execute_graph(engine, &tiled) == EXECUTION_DONE);
     execution->raised = tiled.raised;
     plan_free(&plan);
 }
