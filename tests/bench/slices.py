@@ -48,6 +48,10 @@ def time_slices(options: argparse.Namespace) -> None:
         together.wait()
         np.matmul(a, b[:, columns], out=c[:, columns])
 
+    # Long enough for the calls to pay for starting the GPU, and for it to start.
+    began = time.perf_counter()
+    while "LD_PRELOAD" in os.environ and time.perf_counter() - began < 3:
+        np.matmul(a, b, out=c)
     report("one call", lambda: np.matmul(a, b, out=c), options.seconds)
     c[:] = 0
     set_blas_threads(1)

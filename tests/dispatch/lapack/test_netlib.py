@@ -81,7 +81,14 @@ def check(letter, program, name, real_routines, complex_routines):
     assert tests and verdicts(done.stdout) == expected, "\n".join(expected) + done.stdout[-3000:]
     assert "[ulms]" not in done.stderr, done.stderr
     # The CPU has the empty, singular and badly scaled matrices.
-    assert all(gpu > cpu / 4 for gpu, cpu in routes.values()), routes
+    for routine, (gpu, cpu) in routes.items():
+        # Half of the least-squares tester's few shapes are empty.
+        empty = (
+            done.report["routines"][routine]["reasons"]["there is nothing to compute"]
+            if "gels" in routine
+            else 0
+        )
+        assert gpu > (cpu - empty) / 4, (routine, done.report["routines"][routine])
 
 
 def main():
