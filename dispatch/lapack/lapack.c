@@ -3,6 +3,9 @@
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/run.h"
 #include "dispatch/lapack/steps/signs.h"
+#include "dispatch/level3/plan_cache.h"
+#include "dispatch/level3/warm_up.h"
+#include "perfdb/model/arithmetic.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -10,6 +13,8 @@
 
 /* The GPU must win by this much: a factorization's time is predicted less closely than a product's. */
 static const double required_gain = 1.2;
+/* A call that fits one card, and takes less than this, is not worth spreading over several. */
+static const double shortest_spread_seconds = 0.1;
 
 static struct setup solver_setup;
 
@@ -67,8 +72,8 @@ static struct timing_key key(const struct operation *operation)
     return key;
 }
 
-struct forecast lapack_forecast(struct lapack_call *call, const struct machine *machine, size_t memory,
-                                bool forced)
+static struct forecast forecast_on_one_card(struct lapack_call *call, const struct machine *machine,
+                                            size_t memory, bool forced)
 {
     struct lapack_estimate best = lapack_estimate(&call->problem, false, machine);
     call->quick_way = call->careful_way = true;
@@ -92,23 +97,96 @@ struct forecast lapack_forecast(struct lapack_call *call, const struct machine *
     };
 }
 
-static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+static void adopt_split(struct lapack_call *call, const struct split_plan *plan, struct forecast *forecast)
 {
-    bool forced = gate_settings()->offload == OFFLOAD_ALWAYS;
-    *forecast = lapack_forecast((struct lapack_call *)operation, machine,
-                                forced ? SIZE_MAX : gate_allowance(machine, 0), forced);
+    call->split = *plan;
+    forecast->obstacle = NULL;
+    forecast->gpu_seconds = plan->estimate.seconds;
+    forecast->gpu_joules = plan->estimate.joules;
+    if (!plan->panels)
+        forecast->setup = NULL;
 }
 
-struct engine_job {
-    struct lapack_run run;
-    const char *refusal;
-};
-
-static void run_job(struct engine *engine, void *context)
+/* Whether a split is worth planning, which takes far longer than one card's forecast does. */
+static bool split_may_serve(const struct lapack_call *call, const struct machine *machine,
+                            const struct budget *budget, const struct forecast *one_card)
 {
-    struct engine_job *job = context;
-    job->run.budget = gate_budget(engine, job->run.gpu);
-    job->refusal = lapack_run(engine, &job->run);
+    int gpus[MAX_GPUS];
+    if (!split_knows(&call->problem))
+        return false;
+    if (one_card->obstacle)
+        return one_card->obstacle == too_large;
+    return split_is_forced(&call->problem, budget) ||
+           (one_card->gpu_seconds > shortest_spread_seconds &&
+            rank_gpus(call->problem.element, machine, budget, gpus) > 1);
+}
+
+static bool split_wins(const struct split_plan *plan, const struct budget *budget, double seconds,
+                       double joules)
+{
+    struct estimate other = {.seconds = seconds, .joules = joules};
+    return required_gain * estimate_score(&plan->estimate, budget->objective) <
+           estimate_score(&other, budget->objective);
+}
+
+/* A call without a library is only being asked about. */
+static struct forecast forecast_within(struct lapack_call *call, const struct machine *machine,
+                                       const struct budget *budget)
+{
+    const struct problem *problem = &call->problem;
+    struct forecast forecast = forecast_on_one_card(call, machine, budget->memory[0], budget->force_gpu);
+    call->split = (struct split_plan){0};
+    if (!split_may_serve(call, machine, budget, &forecast) ||
+        (call->pieces.find && !split_can_run(problem, &call->pieces)))
+        return forecast;
+    struct split_plan plan = plan_split(problem, machine, budget);
+    if (split_is_planned(&plan) && (forecast.obstacle || split_is_forced(problem, budget) ||
+                                    split_wins(&plan, budget, forecast.gpu_seconds, forecast.gpu_joules)))
+        adopt_split(call, &plan, &forecast);
+    return forecast;
+}
+
+struct forecast lapack_forecast(struct lapack_call *call, const struct machine *machine, size_t memory,
+                                bool forced)
+{
+    struct budget budget = {.memory = {memory}, .force_gpu = forced};
+    double share = lesser((double)memory / (double)machine->gpus[0].properties.memory_bytes, 1);
+    for (int gpu = 1; gpu < machine->gpu_count; gpu++)
+        budget.memory[gpu] = (size_t)(share * (double)machine->gpus[gpu].properties.memory_bytes);
+    return forecast_within(call, machine, &budget);
+}
+
+static struct budget budget_on(const struct machine *machine, unsigned gpus)
+{
+    static const struct placement pageable[OPERAND_COUNT];
+    return budget_for(machine, gpus | 1, pageable);
+}
+
+static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+{
+    struct budget budget = budget_on(machine, gate_open_gpus());
+    *forecast = forecast_within((struct lapack_call *)operation, machine, &budget);
+    /* The card may be a guess, and a forced call waits for the real one. */
+    if (budget.force_gpu && forecast->obstacle == too_large)
+        forecast->obstacle = NULL;
+}
+
+static struct candidate best_with_all_gpus(const struct operation *operation, const struct machine *machine)
+{
+    struct lapack_call call = *(const struct lapack_call *)operation;
+    struct budget budget = budget_on(machine, ~0U);
+    struct candidate best = {.estimate.seconds = forecast_within(&call, machine, &budget).gpu_seconds};
+    for (int gpu = 0; gpu < machine->gpu_count; gpu++)
+        if (call.split.gpus >> gpu & 1)
+            best.layout.gpus[best.layout.gpu_count++] = gpu;
+    return best;
+}
+
+static void open_gpus(struct operation *operation, const struct machine *machine)
+{
+    if (split_knows(&((struct lapack_call *)operation)->problem) &&
+        operation->forecast.gpu_seconds > shortest_spread_seconds)
+        open_further_gpus(operation, machine, 0, best_with_all_gpus);
 }
 
 /* Leaves the rest as the real routine would. */
@@ -125,23 +203,34 @@ static void complete(struct lapack_call *call)
         problem_store(problem, problem->info, 0, 0);
 }
 
+/* The card has less free memory than was allowed for, or cuSOLVER wants more than is left. */
+static bool split_instead(struct lapack_call *call, const struct machine *machine,
+                          const struct budget *budget)
+{
+    const struct forecast *forecast = &call->operation.forecast;
+    if (!split_knows(&call->problem) || !split_can_run(&call->problem, &call->pieces))
+        return false;
+    call->split = plan_split(&call->problem, machine, budget);
+    return split_is_planned(&call->split) &&
+           (budget->force_gpu ||
+            split_wins(&call->split, budget, forecast->cpu_seconds, forecast->cpu_joules));
+}
+
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
     struct lapack_call *call = (struct lapack_call *)operation;
-    struct engine_job job = {.run = {&call->problem, &machine->host, .sync = gate_settings()->sync,
-                                     .quick_way = call->quick_way, .careful_way = call->careful_way}};
-    if (!gate_run(&operation->bid, run_job, NULL, &job))
-        return gate_unavailable();
-    struct outcome *outcome = &operation->outcome;
-    outcome->bytes_up = job.run.moved.bytes_up;
-    outcome->bytes_down = job.run.moved.bytes_down;
-    outcome->recovered = job.run.moved.error[0] != '\0';
-    if (outcome->recovered)
-        gate_device_failed(outcome->routine, job.run.moved.error);
-    if (job.refusal)
-        return job.refusal;
-    outcome->gpus = 1U << job.run.gpu;
-    complete(call);
+    struct budget budget = budget_on(machine, gate_open_gpus());
+    if (!split_is_planned(&call->split)) {
+        struct lapack_run run = {&call->problem, &machine->host, .sync = gate_settings()->sync,
+                                 .quick_way = call->quick_way, .careful_way = call->careful_way};
+        const char *refusal = run_in_core(&run, &operation->bid, &operation->outcome);
+        if (!refusal)
+            complete(call);
+        budget.memory[0] = run.budget;
+        if (refusal != too_large || !split_instead(call, machine, &budget))
+            return refusal;
+    }
+    split_run(operation, &call->problem, &call->pieces, machine, &budget, &call->split);
     return NULL;
 }
 
@@ -161,7 +250,7 @@ static void describe(const struct operation *operation, char *text, size_t size)
 }
 
 static const struct operation_kind lapack_kind = {
-    .screen = screen, key, estimate, run_on_gpus, run_on_cpu, describe};
+    .screen = screen, key, estimate, run_on_gpus, run_on_cpu, describe, .open_gpus = open_gpus};
 
 /* A GPU needs none of the caller's workspace, but a call with too little of it is still invalid. */
 static bool workspace_suffices(const struct lapack_call *call, const struct lapack_job *job)

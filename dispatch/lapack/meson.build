@@ -2,3 +2,4 @@ core_sources += files('backup.c', 'cost.c', 'job.c', 'lapack.c', 'problem.c', 'r
 
 subdir('steps')
 subdir('recipes')
+subdir('split')

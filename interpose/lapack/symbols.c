@@ -1,11 +1,22 @@
 /* The LAPACK symbols and their size test. */
 #include "dispatch/lapack/lapack.h"
+#include "interpose/blas/level3.h"
 #include "interpose/entry/entry.h"
 
 struct lapack_symbol {
     enum routine routine;
     enum element element;
 };
+
+static void *find_sibling(const void *binding, const char *routine)
+{
+    return binding_sibling(binding, routine);
+}
+
+static void invoke_sibling(const void *binding, void *routine, const struct call *call)
+{
+    level3_invoke(binding, routine, call);
+}
 
 __attribute__((noinline)) static bool handle(const struct binding *binding, const struct arguments *arguments,
                                              int count)
@@ -16,7 +27,8 @@ __attribute__((noinline)) static bool handle(const struct binding *binding, cons
     struct lapack_call call = {.problem = {symbol->routine, symbol->element, binding->width == WIDTH_64,
                                            .tuned_library = binding_sibling(binding, "mkl_get_max_threads")},
                                .real = binding->real,
-                               .library = binding->provider};
+                               .library = binding->provider,
+                               .pieces = {binding, find_sibling, invoke_sibling}};
     for (int place = 0; place < count; place++)
         call.arguments[place] = argument_pointer(arguments, place);
     return dispatch_lapack(&call);

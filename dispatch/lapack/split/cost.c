@@ -1,0 +1,105 @@
+#include "dispatch/lapack/split/cost.h"
+
+#include "devmem/process/exits.h"
+#include "dispatch/lapack/cost.h"
+#include "perfdb/model/arithmetic.h"
+
+/* A panel has a backup on the host, and cuSOLVER's workspace may be as large again on the card. */
+static const double most_of_matrix = 0.2, most_of_memory = 0.45;
+/* Each row that an interchange reaches brings a whole cache line. */
+static const double line_bytes = 64;
+
+enum { MOST_NARROWINGS = 3 };
+
+struct pricing {
+    struct split split;
+    struct split_plan plan;
+    bool impossible;
+};
+
+static void add(struct pricing *pricing, struct estimate piece)
+{
+    struct estimate *sum = &pricing->plan.estimate;
+    sum->seconds += piece.seconds;
+    sum->joules += piece.joules;
+    sum->bytes_up += piece.bytes_up;
+    sum->bytes_down += piece.bytes_down;
+    sum->bytes_peer += piece.bytes_peer;
+}
+
+static bool price_panel(struct split *split, const struct problem *panel, int64_t first, bool divisible)
+{
+    (void)first;
+    struct pricing *pricing = (struct pricing *)split;
+    if (pricing->impossible)
+        return true;
+    struct lapack_estimate estimate = lapack_estimate(panel, false, split->machine);
+    if (estimate.refusal || estimate.device_bytes > split->budget->memory[0]) {
+        pricing->impossible = !divisible;
+        return !divisible;
+    }
+    add(pricing, (struct estimate){.seconds = estimate.gpu_seconds,
+                                   .joules = estimate.gpu_joules,
+                                   .bytes_up = estimate.bytes_up,
+                                   .bytes_down = estimate.bytes_down});
+    pricing->plan.panels++;
+    pricing->plan.gpus |= 1;
+    return true;
+}
+
+static void price_update(struct split *split, const struct call *call)
+{
+    struct pricing *pricing = (struct pricing *)split;
+    if (pricing->impossible)
+        return;
+    struct plan plan;
+    sigset_t mask = signals_hold(0);
+    split_plan_update(split, call, &plan);
+    add(pricing, plan.route == ROUTE_CPU ? plan.cpu : plan.gpu.estimate);
+    for (int i = 0; plan.route != ROUTE_CPU && i < plan.gpu.layout.gpu_count; i++)
+        pricing->plan.gpus |= 1U << plan.gpu.layout.gpus[i];
+    pricing->plan.updates++;
+    plan_free(&plan);
+    signals_release(&mask);
+}
+
+static void price_interchanges(struct split *split, const struct interchanges *interchanges)
+{
+    const struct host_model *host = &split->machine->host;
+    double size = (double)element_size(split->problem->element);
+    double column = lesser((double)(split->problem->m - interchanges->first) * size,
+                           (double)interchanges->count * (size + line_bytes));
+    double seconds = column * (double)interchanges->cols / host->staged_up;
+    add((struct pricing *)split,
+        (struct estimate){.seconds = seconds, .joules = seconds * host->processor.watts});
+}
+
+static struct split_plan price(struct split split)
+{
+    struct pricing pricing = {split, .plan.panel_elements = split.panel_elements};
+    split_follow(&pricing.split);
+    return pricing.impossible || !pricing.plan.gpus ? (struct split_plan){0} : pricing.plan;
+}
+
+struct split_plan plan_split(const struct problem *problem, const struct machine *machine,
+                             const struct budget *budget)
+{
+    static const struct split_actions actions = {price_panel, price_update, price_interchanges};
+    struct split split = {problem, &actions, machine, budget,
+                          .panel_elements = lesser(most_of_matrix * (double)problem->m * (double)problem->n,
+                                                   most_of_memory * (double)budget->memory[0] /
+                                                       (double)element_size(problem->element))};
+    struct split_plan best = price(split);
+    if (split_is_forced(problem, budget))
+        return best;
+    /* The other GPUs wait for a panel, so with several it may pay to have smaller ones. */
+    for (int i = 0; i < MOST_NARROWINGS && best.panels && best.gpus > 1; i++) {
+        split.panel_elements /= 4;
+        struct split_plan narrower = price(split);
+        if (!split_is_planned(&narrower) || estimate_score(&narrower.estimate, budget->objective) >=
+                                                estimate_score(&best.estimate, budget->objective))
+            break;
+        best = narrower;
+    }
+    return best;
+}

@@ -1,0 +1,20 @@
+/* Chooses how a problem is cut, and predicts its time. It touches no device. */
+#pragma once
+
+#include "dispatch/lapack/split/recursion.h"
+
+struct split_plan {
+    int64_t panels, updates;  /* both 0 if the problem cannot be split within the budget */
+    double panel_elements;    /* as in struct split */
+    unsigned gpus;            /* that take part */
+    struct estimate estimate; /* seconds, joules and bytes, warm */
+};
+
+static inline bool split_is_planned(const struct split_plan *plan)
+{
+    return plan->panels + plan->updates > 0;
+}
+
+/* For a problem that split_knows. Panels are factored on the machine's first GPU. */
+struct split_plan plan_split(const struct problem *problem, const struct machine *machine,
+                             const struct budget *budget);

@@ -1,0 +1,1 @@
+core_sources += files('cost.c', 'interchange.c', 'recursion.c', 'run.c')
