@@ -93,6 +93,12 @@ def breakdowns(lapack, n):
     assert np.isnan(factors[-1, -1]) and ((pivots > np.arange(n)) & (pivots <= n)).all()
 
 
+def singular_system(lapack, n):
+    a, pivots = lapack.general(n, n), np.zeros(n, lapack.integer)
+    a[:, -1] = 0
+    assert lapack("gesv", n, 1, a, pivots, lapack.general(n, 1)) == n
+
+
 def unsuitable(lapack, n):
     """Pivots that getrf would not give, and a B within A, are for the real routine."""
     a, b, pivots = lapack.definite(n), lapack.general(n, 2), np.ones(n, lapack.integer)
@@ -164,7 +170,8 @@ def main():
     check, letters, order, *library = sys.argv[1:]
     calls = {}
     for letter in letters:
-        lapack = Lapack(letter, *library, integer=np.int64 if library else np.int32, sealed=True)
+        integer = np.int64 if library and "64" in Path(library[0]).name else np.int32
+        lapack = Lapack(letter, *library, integer=integer, sealed=check != "singular_system")
         globals()[check](lapack, int(order))
         check_fences()
         calls |= lapack.calls

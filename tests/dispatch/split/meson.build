@@ -5,8 +5,9 @@ if cmocka.found()
 endif
 
 split_tests = files('test_split.py')
-heavy_split_tests = ['small_memory', 'faults', 'by_the_model']
-foreach name : ['forced', 'crowded_card', 'wide_integers', 'breakdowns', 'wrong_results', 'lost_gpu'] + heavy_split_tests
+heavy_split_tests = ['small_memory', 'faults', 'by_the_model', 'hard_matrices']
+foreach name : ['forced', 'crowded_card', 'wide_integers', 'breakdowns', 'wrong_results', 'inner_calls',
+                'lost_gpu'] + heavy_split_tests
   test('split-' + name, python, args: [split_tests, name], env: test_env, depends: [libulms, sim_module],
        suite: name in heavy_split_tests ? ['lapack', 'heavy'] : 'lapack', timeout: 300)
 endforeach
@@ -18,7 +19,7 @@ foreach run : [['dc', 'sim:1'], ['sz', 'sim:3']]
 endforeach
 
 if have_cuda
-  foreach name : ['forced', 'small_memory', 'breakdowns']
+  foreach name : ['forced', 'small_memory', 'breakdowns', 'hard_matrices']
     test('split-gpu-' + name, python, args: [split_tests, name, 'gpu'], env: test_env,
          depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 100)
   endforeach

@@ -85,6 +85,28 @@ def breakdowns():
     assert client.total("recovered_calls") == 0
 
 
+def hard_matrices():
+    """Cholesky is left out: on a semidefinite matrix its info depends on the order of the roundings."""
+    script, order = Path(__file__).parents[1] / "lapack/hard_matrices.py", 300 if ON_GPU else 48
+    done = harness.run(
+        [harness.python_with("numpy", "scipy"), script, "sz", order, "lu"],
+        env={"OPENBLAS_NUM_THREADS": 1},
+        devices="0" if ON_GPU else "sim:1",
+        skip=harness.SKIP_LEVEL3,
+        tile=order // 3,
+        log_level="debug",
+    )
+    assert done.stderr.count("gesv: split into") > 80
+
+
+def inner_calls():
+    """What the library calls in turn for a panel is part of the one call, and is not reported."""
+    if not (library := next(Path("/usr/lib").glob("*/lapack/liblapack.so.3"), None)):
+        harness.skip("no reference LAPACK")
+    client = Client("singular_system", "d", 200, library, tile=100, skip="none")
+    assert client.cpu_panels == 1 and list(client.run.report["routines"]) == ["dgesv"], client.run.report
+
+
 def wrong_results():
     """The simulated solver errs and reports success. Each such panel is caught, and factored again."""
     for wrong, check in [("matrix", "drivers"), ("pivot", "general_system")]:
