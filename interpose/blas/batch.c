@@ -210,13 +210,11 @@ static bool measure(struct batch_call *self)
 }
 
 /* A caller with 64-bit integers may have only a gemm with 32-bit ones. */
-static void require_narrow_integers(const struct batch_call *self, const struct group *group)
+static void require_narrow_integers(const struct batch_call *self, const struct call *shape)
 {
-    struct call shape;
-    if (self->provider.width <= self->provider.binding->width || !decode_group(self, group, &shape))
-        return;
-    const struct matrix *operands = shape.operands;
-    if ((shape.m | shape.n | shape.k | operands[0].ld | operands[1].ld | operands[2].ld) > INT32_MAX) {
+    const struct matrix *operands = shape->operands;
+    if (self->provider.width > self->provider.binding->width &&
+        (shape->m | shape->n | shape->k | operands[0].ld | operands[1].ld | operands[2].ld) > INT32_MAX) {
         log_message(LOG_LEVEL_ERROR,
                     "%s: the sizes need 64-bit integers, and no BLAS that takes them is loaded",
                     self->routine->name);
@@ -224,23 +222,34 @@ static void require_narrow_integers(const struct batch_call *self, const struct 
     }
 }
 
-static void forward(struct cpu_blas *cpu)
+/* Ends at an invalid group, of which gemm complains once. */
+static void compute_with_gemm(const struct batch_call *self)
 {
-    const struct batch_call *self = (const struct batch_call *)cpu;
-    if (self->provider.batched) {
-        outgoing_call(self->provider.binding->real, self->arguments);
-        return;
-    }
     struct group group = {0};
-    for (int64_t index = 0; next_group(self, index, &group) && group.size >= 0; index++) {
-        require_narrow_integers(self, &group);
-        for (int64_t i = 0; i < group.size; i++) {
+    bool valid = true;
+    for (int64_t index = 0; valid && next_group(self, index, &group); index++) {
+        struct call shape;
+        valid = decode_group(self, &group, &shape);
+        if (valid)
+            require_narrow_integers(self, &shape);
+        for (int64_t i = 0; i < (valid ? group.size : smaller(group.size, 1)); i++) {
             for (int operand = 0; operand < OPERAND_COUNT; operand++)
                 group.gemm.words[group.matrix_words[operand]] =
                     (uintptr_t)matrix_of(self, &group, operand, i);
             outgoing_call(self->provider.binding->real, &group.gemm);
         }
     }
+    if (group.size < 0 || group_count(self) < 0)
+        log_message(LOG_LEVEL_ERROR, "%s: a number of groups or products is negative", self->routine->name);
+}
+
+static void forward(struct cpu_blas *cpu)
+{
+    const struct batch_call *self = (const struct batch_call *)cpu;
+    if (self->provider.batched)
+        outgoing_call(self->provider.binding->real, self->arguments);
+    else
+        compute_with_gemm(self);
 }
 
 /* PyTorch's MKL has cblas_?gemm_batch but no cblas_?gemm, so a part is a batch of one. Its integers also

@@ -39,9 +39,11 @@ static struct batch_provider provider_for(struct batch_symbol *symbol, uintptr_t
     const struct binding *binding = NULL;
     for (size_t i = 0; !binding && i < count; i++)
         binding = known_binding(choices[i], caller);
-    for (size_t i = 0; !binding; i++)
-        if (i == count - 1 || is_provided(choices[i], caller))
-            binding = binding_resolve(choices[i], caller);
+    if (!binding)
+        binding = binding_resolve(is_provided(&symbol->batched, caller) ? &symbol->batched
+                                  : is_provided(&symbol->gemm, caller)  ? &symbol->gemm
+                                                                        : &symbol->plain_gemm,
+                                  caller);
     bool batched = binding->symbol == &symbol->batched;
     enum width width = symbol->wide ? WIDTH_64 : binding->width;
     return (struct batch_provider){binding, batched, !batched && width == WIDTH_UNKNOWN ? WIDTH_32 : width};

@@ -39,8 +39,8 @@ if have_cuda
 endif
 
 batch_script = files('test_batch_symbols.py')
-test('batch-symbols', python, args: batch_script, env: test_env, depends: [libulms, sim_module], suite: 'level3',
-     timeout: 300)
+test('batch-symbols', python, args: batch_script, env: test_env, depends: [libulms, sim_module],
+     suite: ['heavy', 'level3'], timeout: 300)
 if have_cuda
   test('batch-symbols-gpu', python, args: [batch_script, '--gpu'], env: test_env, depends: [libulms, cuda_module],
        suite: ['gpu', 'level3'], timeout: 300)

@@ -139,7 +139,7 @@ static void a_shared_operand_moves_once(int devices_less_one)
     REQUIRE_THAT(counters.bytes_up, ==, (32 * 48 + 12 * 48 * 8) * sizeof(double));
     REQUIRE_THAT(counters.bytes_down, ==, sizeof(double) * 12 * 32 * 8);
     for (int gpu = 0; gpu < devices; gpu++)
-        REQUIRE_THAT(counters.kernels[gpu], ==, 12 * 2 * 3 / devices);
+        REQUIRE_THAT(counters.kernels[gpu] * devices, ==, 12 * 2 * 3);
 }
 
 static void overlaps_stay_on_the_cpu(int variant)

@@ -41,7 +41,19 @@ def check_recovery(library, bits, spelling):
         assert run.count(name, "recovered_calls") > 0, (name, run.report)
 
 
+INVALID_CALL = """
+import ctypes, sys
+data, one = (ctypes.c_double * 64)(), ctypes.c_double(1)
+m, count = map(int, sys.argv[1:])
+operand = (data, 2, 4)
+routine = ctypes.CDLL(None).cblas_dgemm_batch_strided
+routine(102, 111, 111, m, 2, 2, one, *operand, *operand, one, *operand, count)
+"""
+
 if not on_gpu:
+    for m, count, complaint in [(-1, 3, "illegal value"), (2, -1, "is negative")]:
+        run = harness.run([sys.executable, "-c", INVALID_CALL, m, count], **forced)
+        assert (run.stdout + run.stderr).count(complaint) == 1 and not run.simulator, run
     check_library("-", 32, "cblas_{}", "scipy_cblas_{}")
     check_library("-", 64, "cblas_{}_64")
     check_recovery("-", 32, "cblas_{}")
