@@ -34,7 +34,7 @@ struct device_properties {
     int single_to_double_ratio;
     size_t memory_bytes, l2_bytes;
     double memory_bandwidth; /* bytes per second */
-    double link_bandwidth;   /* raw PCIe bytes per second each way; 0 if unknown */
+    double link_bandwidth;   /* raw bytes per second each way, to the host; 0 if unknown */
     int numa_node;           /* -1 if unknown */
     char pci_id[16];         /* 0000:3b:00.0 */
     uint64_t peer_cards;     /* bit c: card c is reachable without the host */

@@ -1,9 +1,8 @@
 /* Describes a card without creating a context on it. */
 #include "devmem/cuda/backend.h"
+#include "devmem/cuda/slot.h"
 
-#include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 static int attribute(enum cudaDeviceAttr name, int card)
 {
@@ -11,20 +10,6 @@ static int attribute(enum cudaDeviceAttr name, int card)
     return cuda_check(cudaDeviceGetAttribute(&value, name, card), "cudaDeviceGetAttribute") == DEVICE_OK
                ? value
                : 0;
-}
-
-/* The whole number that a file of the PCI device starts with. */
-static long pci_number(const char *pci_id, const char *name, long unknown)
-{
-    char text[96];
-    snprintf(text, sizeof text, "/sys/bus/pci/devices/%s/%s", pci_id, name);
-    FILE *file = fopen(text, "re");
-    if (!file)
-        return unknown;
-    long number =
-        fgets(text, sizeof text, file) && isdigit((unsigned char)text[0]) ? strtol(text, NULL, 10) : unknown;
-    fclose(file);
-    return number;
 }
 
 enum device_status cuda_describe(int card, struct device_properties *properties)
@@ -48,10 +33,11 @@ enum device_status cuda_describe(int card, struct device_properties *properties)
     snprintf(properties->name, sizeof properties->name, "%.95s", cuda.name);
     snprintf(properties->pci_id, sizeof properties->pci_id, "%04x:%02x:%02x.0", cuda.pciDomainID & 0xffff,
              cuda.pciBusID & 0xff, cuda.pciDeviceID & 0xff);
-    properties->numa_node = (int)pci_number(properties->pci_id, "numa_node", -1);
-    /* An idle card slows its link down, so the current speed says nothing. */
-    properties->link_bandwidth = 1e9 / 8 * (double)pci_number(properties->pci_id, "max_link_speed", 0) *
-                                 (double)pci_number(properties->pci_id, "current_link_width", 0);
+    enum attachment attachment =
+        cuda.integrated                                                                 ? ATTACHED_ON_CHIP
+        : cuda.pageableMemoryAccessUsesHostPageTables && cuda.hostNativeAtomicSupported ? ATTACHED_BY_NVLINK
+                                                                                        : ATTACHED_BY_PCIE;
+    describe_slot("/sys/bus/pci/devices", attachment, properties);
     for (int peer = 0; peer < cards && peer < 64; peer++) {
         int reachable = peer == card;
         if (!reachable)

@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <string.h>
 
 /* CUDA's libraries alone map about this much. */
 static const size_t least_address_space = (size_t)1 << 30;
@@ -30,9 +31,12 @@ static void choose_cards(struct engine *engine, const struct engine_options *opt
                          int cards[MAX_GPUS])
 {
     int offered = options->card_count ? options->card_count : visible;
-    int ranks = options->local_ranks > 1 ? options->local_ranks : 1;
-    engine->ranks_per_card = (ranks + offered - 1) / offered;
-    for (int i = options->local_rank % offered; i < offered && engine->gpu_count < MAX_GPUS; i += ranks)
+    /* A launcher that hides cards has split the ranks into groups, and only ours competes for these. */
+    int groups = options->node_cards > visible ? options->node_cards / visible : 1;
+    int ranks = options->local_ranks > 1 ? (int)divide_up(options->local_ranks, groups) : 1;
+    engine->ranks_per_card = (int)divide_up(ranks, offered);
+    for (int i = options->local_rank % ranks % offered; i < offered && engine->gpu_count < MAX_GPUS;
+         i += ranks)
         cards[engine->gpu_count++] = options->card_count ? options->cards[i] : i;
 }
 
@@ -59,14 +63,39 @@ static bool describe_gpus(struct engine *engine, const struct engine_options *op
     return true;
 }
 
-static bool open_context(struct gpu *gpu)
+static bool open_card(struct gpu *gpu)
 {
-    if (gpu->table->open(gpu->properties.card, &gpu->device) != DEVICE_OK)
-        return false;
+    return gpu->table->open(gpu->properties.card, &gpu->device) == DEVICE_OK;
+}
+
+static bool create_queues(struct gpu *gpu)
+{
     for (int i = 0; i < QUEUE_COUNT; i++)
         if (queue_create(&gpu->queues[i], gpu->table, gpu->device) != DEVICE_OK)
             return false;
     return true;
+}
+
+/* The staging pool is touched, and the thread pool started, from this thread. */
+static void move_near_gpus(const struct engine *engine)
+{
+    int node = engine->gpus[0].properties.numa_node;
+    for (int i = 1; i < engine->gpu_count; i++)
+        node = engine->gpus[i].properties.numa_node == node ? node : -1;
+    numa_prefer_node(node, engine->threads);
+}
+
+/* Leaves out the cards that refuse, as one does that another process has to itself. */
+static bool open_any_card(struct engine *engine)
+{
+    for (;;) {
+        move_near_gpus(engine);
+        if (open_card(&engine->gpus[0]))
+            return true;
+        if (engine->gpu_count == 1)
+            return false;
+        memmove(engine->gpus, engine->gpus + 1, (size_t)--engine->gpu_count * sizeof *engine->gpus);
+    }
 }
 
 /* Loading cuBLAS takes about as long as creating a context, so the two run side by side. */
@@ -93,13 +122,7 @@ static bool open_first_gpu(struct engine *engine, const struct engine_options *o
     engine->threads = options->threads < 1                  ? 1
                       : options->threads > MAX_COPY_THREADS ? MAX_COPY_THREADS
                                                             : options->threads;
-    /* The staging pool is touched, and the thread pool started, from this thread. */
-    int node = engine->gpus[0].properties.numa_node;
-    for (int i = 1; i < engine->gpu_count; i++)
-        node = engine->gpus[i].properties.numa_node == node ? node : -1;
-    numa_prefer_node(node, engine->threads);
-
-    if (!open_context(&engine->gpus[0]))
+    if (!open_any_card(engine) || !create_queues(&engine->gpus[0]))
         return failed(cause, "cannot open the GPU", engine->table->error_text());
     engine->staging = staging_create(engine->table, engine->gpus[0].device, engine->threads);
     return engine->staging || failed(cause, "cannot pin the staging pool", engine->table->error_text());
@@ -164,7 +187,7 @@ static void enable_peer(const struct gpu *gpu, const struct gpu *peer)
 bool bring_up_gpu(struct engine *engine, int index)
 {
     struct gpu *gpu = &engine->gpus[index];
-    if (!open_context(gpu) || engine->table->prepare(gpu->device) != DEVICE_OK)
+    if (!open_card(gpu) || !create_queues(gpu) || engine->table->prepare(gpu->device) != DEVICE_OK)
         return false;
     for (int i = 0; i < engine->gpu_count; i++) {
         if (engine->open_gpus >> i & 1) {

@@ -9,8 +9,8 @@ enum { CAUSE_BYTES = 320 };
  * that cannot be unmapped, so one that is bound to fail must not begin. */
 bool bring_up_has_room(char cause[CAUSE_BYTES]);
 
-/* Opens the back end and the first GPU, and makes the staging pool and the thread pool. Stops early once it
- * is no longer wanted. False with the cause, and then it has given back what it can. */
+/* Opens the back end and the first GPU that will open, and makes the staging pool and the thread pool. Stops
+ * early once it is no longer wanted. False with the cause, and then it has given back what it can. */
 bool bring_up_engine(struct engine *engine, const struct engine_options *options, bool (*wanted)(void),
                      char cause[CAUSE_BYTES]);
 

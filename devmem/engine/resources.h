@@ -34,6 +34,7 @@ struct engine_options {
     int card_count; /* 0: every visible card, shared out among the node's ranks */
     int cards[MAX_GPUS];
     int local_rank, local_ranks;
+    int node_cards; /* that those ranks have between them, visible here or not; 0 if unknown */
     int threads;
     bool bound;    /* an OpenMP runtime has tied the program's threads to a core each */
     bool patient;  /* waits for a thread that is in the dynamic loader */

@@ -5,10 +5,11 @@
 #include "perfdb/model/machine.h"
 #include "perfdb/profile/store.h"
 
-/* This process's part of the node, from CPU affinity, cgroup quota, OMP_NUM_THREADS, ULMS_THREADS and
+/* This process's part of the node, from CPU affinity, cgroup quota, the BLAS's thread count, ULMS_THREADS and
  * the MPI or Slurm environment. */
 struct node_share {
     int local_rank, local_ranks;
+    int node_cards;   /* that all those ranks have between them; 0 if unknown */
     int cores;        /* that the program's BLAS can use */
     int copy_threads; /* the most that may copy */
     bool bound;       /* an OpenMP runtime ties threads to cores */

@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -18,15 +19,19 @@ static int at_most(int value, int limit)
     return limit > 0 && limit < value ? limit : value;
 }
 
-/* The number that a variable starts with, as in OMP_NUM_THREADS=4,2; -1 without one. */
-static int leading_count(const char *variable)
+/* The number that a text starts with, as in "4,2"; -1 without one. */
+static int count_in(const char *text)
 {
-    const char *text = secure_getenv(variable);
     if (!text)
         return -1;
     char *end;
     long count = strtol(text, &end, 10);
     return end != text && count >= 0 && count <= MOST_CPUS ? (int)count : -1;
+}
+
+static int leading_count(const char *variable)
+{
+    return count_in(secure_getenv(variable));
 }
 
 /* Slurm lists tasks by node, with repeats folded: "4(x2),3". */
@@ -49,26 +54,52 @@ static int slurm_tasks_here(void)
     return -1;
 }
 
-static void read_ranks(struct node_share *share)
+struct place {
+    int rank, ranks; /* on this node; no ranks if the launcher is absent */
+};
+
+static struct place place_of(const char *rank_variable, int ranks)
 {
-    /* Slurm comes last: mpirun inside an allocation inherits the variables of its one helper task. */
+    int rank = leading_count(rank_variable);
+    return rank < 0 ? (struct place){0} : (struct place){rank, ranks > rank ? ranks : rank + 1};
+}
+
+static struct place mpi_place(void)
+{
     static const char *const launchers[][2] = {
         {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
         {"MV2_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_SIZE"},
         {"MPI_LOCALRANKID", "MPI_LOCALNRANKS"},
         {"PALS_LOCAL_RANKID", "PALS_LOCAL_SIZE"},
-        {"LOCAL_RANK", "LOCAL_WORLD_SIZE"},
-        {"SLURM_LOCALID", NULL},
     };
-    for (size_t i = 0; i < sizeof launchers / sizeof *launchers; i++) {
-        int rank = leading_count(launchers[i][0]);
-        if (rank < 0)
-            continue;
-        int ranks = launchers[i][1] ? leading_count(launchers[i][1]) : slurm_tasks_here();
-        share->local_rank = rank;
-        share->local_ranks = ranks > rank ? ranks : rank + 1;
-        return;
-    }
+    struct place place = {0};
+    for (size_t i = 0; !place.ranks && i < sizeof launchers / sizeof *launchers; i++)
+        place = place_of(launchers[i][0], leading_count(launchers[i][1]));
+    return place;
+}
+
+static struct place place_on_node(void)
+{
+    /* mpirun inside an allocation inherits Slurm's variables from its one helper task. */
+    struct place mpi = mpi_place();
+    struct place task = mpi.ranks ? mpi : place_of("SLURM_LOCALID", slurm_tasks_here());
+    struct place worker = place_of("LOCAL_RANK", leading_count("LOCAL_WORLD_SIZE"));
+    if (!worker.ranks)
+        return task.ranks ? task : (struct place){0, 1};
+    /* Each task may run a torchrun of its own. Without one, a script has only copied the task's rank. */
+    if (task.ranks && secure_getenv("TORCHELASTIC_RUN_ID"))
+        return (struct place){task.rank * worker.ranks + worker.rank, task.ranks * worker.ranks};
+    return mpi.ranks > 1 ? mpi : worker;
+}
+
+/* 0 if unknown. --gpus-per-task may name a type, as in "a100:2". */
+static int slurm_cards_here(void)
+{
+    const char *text = secure_getenv("SLURM_GPUS_PER_TASK");
+    const char *colon = text ? strrchr(text, ':') : NULL;
+    int each = count_in(colon ? colon + 1 : text), tasks = slurm_tasks_here();
+    int bound = each > 0 && tasks > 0 ? each * tasks : 0, allocated = leading_count("SLURM_GPUS_ON_NODE");
+    return allocated > bound ? allocated : bound;
 }
 
 /* 0 if unknown. */
@@ -95,17 +126,60 @@ static int usable_cores(int local_ranks, bool bound)
     return cores > 0 ? cores : 1;
 }
 
+enum { OPENBLAS = 1, MKL = 2 };
+
+static unsigned blas_named(const char *path)
+{
+    /* PyTorch has MKL inside it. */
+    return strstr(path, "libmkl_") || strstr(path, "libtorch_cpu") ? MKL
+           : strstr(path, "openblas")                              ? OPENBLAS
+                                                                   : 0;
+}
+
+/* The kernel's list needs none of the loader's locks. */
+static unsigned blas_loaded(void)
+{
+    unsigned found = 0;
+    char *line = NULL;
+    size_t size = 0;
+    FILE *maps = fopen("/proc/self/maps", "re");
+    while (maps && getline(&line, &size, maps) > 0)
+        found |= blas_named(line);
+    free(line);
+    if (maps)
+        fclose(maps);
+    return found;
+}
+
+static int threads_by(const char *variable, int cores)
+{
+    int own = leading_count(variable);
+    return at_most(cores, own > 0 ? own : leading_count("OMP_NUM_THREADS"));
+}
+
+/* Each BLAS heeds only its own variable. With both, the CPU is taken at its best, which never slows a call.
+ */
+static int blas_cores(const struct settings *settings, int cores)
+{
+    int openblas = threads_by("OPENBLAS_NUM_THREADS", cores), mkl = threads_by("MKL_NUM_THREADS", cores);
+    if (openblas == mkl)
+        return mkl;
+    unsigned blas = settings->cpu_blas ? blas_named(settings->cpu_blas) : blas_loaded();
+    return blas == MKL || (blas & MKL && mkl > openblas) ? mkl : openblas;
+}
+
 struct node_share node_share_read(const struct settings *settings)
 {
     int saved_errno = errno;
-    struct node_share share = {.local_ranks = 1};
-    read_ranks(&share);
+    struct place place = place_on_node();
+    struct node_share share = {
+        .local_rank = place.rank, .local_ranks = place.ranks, .node_cards = slurm_cards_here()};
     const char *binding = secure_getenv("OMP_PROC_BIND");
     share.bound = binding ? strcasecmp(binding, "false") != 0
                           : secure_getenv("OMP_PLACES") || secure_getenv("GOMP_CPU_AFFINITY");
     int cores = usable_cores(share.local_ranks, share.bound);
-    int openmp = leading_count("OMP_NUM_THREADS"), openblas = leading_count("OPENBLAS_NUM_THREADS");
-    share.cores = at_most(cores, openblas > 0 ? openblas : openmp);
+    int openmp = leading_count("OMP_NUM_THREADS");
+    share.cores = blas_cores(settings, cores);
     share.copy_threads =
         settings->threads > 0 ? settings->threads : at_most(at_most(cores, openmp), DEFAULT_COPY_THREADS);
     errno = saved_errno;

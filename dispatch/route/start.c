@@ -23,6 +23,7 @@ void gate_start(void)
                                      .card_count = settings->devices.count,
                                      .local_rank = share.local_rank,
                                      .local_ranks = share.local_ranks,
+                                     .node_cards = share.node_cards,
                                      .threads = share.copy_threads,
                                      .bound = share.bound,
                                      .patient = gate_waits_for_gpus(settings),

@@ -1,8 +1,8 @@
 if cmocka.found()
-  foreach name, arguments : {'numa': [], 'policy': []}
-    program = executable('test_' + name, 'test_' + name + '.c', dependencies: [microbench_dep, cmocka])
+  foreach name, sources : {'numa': [], 'policy': [], 'slot': files('../../devmem/cuda/slot.c')}
+    program = executable('test_' + name, 'test_' + name + '.c', sources, dependencies: [microbench_dep, cmocka])
     sanitized += program
-    test(name, program, args: arguments, suite: ['devmem', 'sanitized'], timeout: 120,
+    test(name, program, suite: ['devmem', 'sanitized'], timeout: 120,
          env: test_env)
   endforeach
 endif
@@ -21,3 +21,4 @@ foreach name, build : {'plain': ['openblas', 'int', []],
 endforeach
 test('neighbours', python, args: files('test_neighbours.py'), suite: 'devmem', env: test_env,
      depends: product_needs + callers, timeout: 120)
+test('cards', python, args: files('test_cards.py'), suite: 'devmem', env: test_env, depends: product_needs)

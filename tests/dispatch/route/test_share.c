@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 static struct node_share share_in(char *const variables[], int threads)
@@ -37,6 +38,17 @@ TEST(launchers_give_the_local_rank)
     assert_rank(SHARE_IN("SLURM_LOCALID=0", "SLURM_TASKS_PER_NODE=8"), 0, 1);
 }
 
+TEST(torchrun_divides_the_task_that_runs_it)
+{
+    assert_rank(SHARE_IN("PALS_LOCAL_RANKID=0", "PALS_LOCAL_SIZE=1", "LOCAL_RANK=2", "LOCAL_WORLD_SIZE=4"), 2,
+                4);
+    assert_rank(SHARE_IN("MPI_LOCALRANKID=1", "MPI_LOCALNRANKS=2", "LOCAL_RANK=2", "LOCAL_WORLD_SIZE=4",
+                         "TORCHELASTIC_RUN_ID=none"),
+                6, 8);
+    /* A script that copies the rank starts nothing. */
+    assert_rank(SHARE_IN("MPI_LOCALRANKID=1", "MPI_LOCALNRANKS=4", "LOCAL_RANK=1"), 1, 4);
+}
+
 TEST(nonsense_counts_as_unset)
 {
     assert_rank(SHARE_IN("LOCAL_RANK=-3"), 0, 1);
@@ -56,6 +68,27 @@ TEST(threads_follow_the_ranks_and_the_user)
     assert_int_equal(share.cores, 1);
     assert_int_equal(share.copy_threads, alone < 16 ? alone : 16);
     assert_int_equal(share_in((char *[]){"OMP_NUM_THREADS=1", NULL}, 5).copy_threads, 5);
+}
+
+static void map_library(const char *name)
+{
+    int file = memfd_create(name, 0);
+    assert_true(file >= 0 && mmap(NULL, 1, PROT_READ, MAP_PRIVATE, file, 0) != MAP_FAILED &&
+                close(file) == 0);
+}
+
+TEST(each_blas_heeds_its_own_variable)
+{
+    int all = SHARE_IN("LANG=C").cores;
+    assert_int_equal(SHARE_IN("MKL_NUM_THREADS=1").cores, all);
+    assert_int_equal(node_share_read(&(struct settings){.cpu_blas = "libmkl_rt.so.2"}).cores, 1);
+    map_library("libmkl_rt.so.2");
+    assert_int_equal(SHARE_IN("MKL_NUM_THREADS=1").cores, 1);
+    assert_int_equal(SHARE_IN("OPENBLAS_NUM_THREADS=1").cores, all);
+    assert_int_equal(SHARE_IN("MKL_NUM_THREADS=8192", "OMP_NUM_THREADS=1").cores, all);
+    map_library("libscipy_openblas64_.so");
+    assert_int_equal(SHARE_IN("MKL_NUM_THREADS=1").cores, all);
+    assert_int_equal(SHARE_IN("MKL_NUM_THREADS=1", "OPENBLAS_NUM_THREADS=1").cores, 1);
 }
 
 TEST(affinity_limits_the_cores)
@@ -111,8 +144,10 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(launchers_give_the_local_rank),
+        cmocka_unit_test(torchrun_divides_the_task_that_runs_it),
         cmocka_unit_test(nonsense_counts_as_unset),
         cmocka_unit_test(threads_follow_the_ranks_and_the_user),
+        cmocka_unit_test(each_blas_heeds_its_own_variable),
         cmocka_unit_test(affinity_limits_the_cores),
         cmocka_unit_test(every_control_group_above_limits_memory_and_cores),
     };

@@ -18,8 +18,8 @@ foreach name : ['sparse_loop', 'pointers']
                              build_rpath: cuda_libdir)
 endforeach
 
-foreach check : [['kernels', 'static'], ['kernels', 'shared'], ['pointers'], ['workload', 'cusparse'],
-                 ['workload', 'cupy'], ['workload', 'torch']]
+foreach check : [['kernels', 'static'], ['kernels', 'shared'], ['pointers'], ['context'],
+                 ['workload', 'cusparse'], ['workload', 'cupy'], ['workload', 'torch']]
   test('hooks on a GPU, ' + ' '.join(check), python, args: [files('test_gpu.py'), check],
        depends: [libulms, gpu_programs], env: test_env, suite: ['gpu', 'hooks'], timeout: 200)
 endforeach

@@ -1,5 +1,6 @@
 /* pointers mix: level-3 calls on every mix of memory kinds, against the CPU's BLAS. Device operands are
  * still being filled when the call is made.
+ * pointers context: the same in a context from cuCtxCreate, which is not the one that the library uses.
  * pointers speed: dgemm_ on cudaMalloc pointers beside cublasDgemm. */
 #include "tests/interpose/cuda/gpu/check.h"
 
@@ -164,6 +165,35 @@ static int mix(void)
     return wrong > 0;
 }
 
+static void *driver_function(const char *name)
+{
+    void *function = dlsym(dlopen("libcuda.so.1", RTLD_NOW), name);
+    CHECK(!function);
+    return function;
+}
+
+static int own_context(void)
+{
+    /* The runtime works in whichever context is current. */
+    void *context = NULL, *current = NULL;
+    CHECK(((int (*)(unsigned))driver_function("cuInit"))(0));
+    CHECK(((int (*)(void **, unsigned, int))driver_function("cuCtxCreate_v2"))(&context, 0, 0));
+    CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    int on_device[4] = {0};
+    int wrong = try_mixes(200, 1, on_device);
+    for (int routine = 0; routine < 4; routine++)
+        printf("on_device %.5s %d\n", routines[routine], on_device[routine]);
+    CHECK(((int (*)(void **))driver_function("cuCtxGetCurrent"))(&current));
+    CHECK(current != context);
+
+    /* The library outlives the program's context. */
+    CHECK(((int (*)(void *))driver_function("cuCtxDestroy_v2"))(context));
+    double three = 3, product = 0;
+    call(RTLD_DEFAULT, 0, 1, 1, (double *[]){&three, &three, &product});
+    CHECK(product != 4.5);
+    return wrong > 0;
+}
+
 static int speed(void)
 {
     enum { N = 4096, WARM_UPS = 3, REPEATS = 40 };
@@ -198,6 +228,8 @@ int main(int argc, char **argv)
     if (!cpu_blas)
         cpu_blas = dlopen("libblas.so.3", RTLD_NOW | RTLD_GLOBAL);
     CHECK(!cpu_blas);
+    if (argc > 1 && strcmp(argv[1], "context") == 0)
+        return own_context();
     CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     return argc > 1 && strcmp(argv[1], "speed") == 0 ? speed() : mix();
 }

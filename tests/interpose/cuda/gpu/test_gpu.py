@@ -84,7 +84,24 @@ def check_pointers():
         assert (card["device_allocations"], card["events_created"]) == (9, 0) and "prefetcher" not in card
 
 
+def check_context():
+    run = harness.run(
+        [workloads.program(harness.build_dir(), "pointers"), "context"], offload="always", timeout=60
+    )
+    counts = workloads.values(run.stdout, "on_device")
+    assert len(counts) == 4 and run.stderr == "", run
+    for routine, calls in map(str.split, counts):
+        assert run.count(routine, "gpu_calls") >= int(calls) > 0
+        assert run.count(routine, "cpu_calls") == run.count(routine, "recovered_calls") == 0, run.report
+
+
 if __name__ == "__main__":
     harness.require_gpu()
     check, *arguments = sys.argv[1:]
-    {"kernels": check_kernels, "workload": check_workload, "pointers": check_pointers}[check](*arguments)
+    checks = {
+        "kernels": check_kernels,
+        "workload": check_workload,
+        "pointers": check_pointers,
+        "context": check_context,
+    }
+    checks[check](*arguments)
