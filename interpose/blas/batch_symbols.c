@@ -80,6 +80,7 @@ static void enter(struct batch_symbol *symbol, const void *caller, const struct 
 /* MKL spells its 64-bit CBLAS routines in its own way. */
 #define EXPORT_FORM(routine, gemm, element, strided, FORTRAN_WORDS, CBLAS_WORDS) \
     static const struct batch_routine routine##_description = {{FAMILY_GEMM, element}, #routine, strided}; \
+    FORTRAN_SPELLINGS(EXPORT_SPELLED, routine, gemm, FORTRAN_WORDS) \
     CBLAS_SPELLINGS(EXPORT_SPELLED, routine, gemm, CBLAS_WORDS) \
     EXPORT_AS(cblas_##routine##_64, SPELLING_CBLAS, routine##_64, gemm, routine##_description, CBLAS_WORDS, \
               true)

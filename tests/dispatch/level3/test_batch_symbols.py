@@ -54,8 +54,8 @@ if not on_gpu:
     for m, count, complaint in [(-1, 3, "illegal value"), (2, -1, "is negative")]:
         run = harness.run([sys.executable, "-c", INVALID_CALL, m, count], **forced)
         assert (run.stdout + run.stderr).count(complaint) == 1 and not run.simulator, run
-    check_library("-", 32, "cblas_{}", "scipy_cblas_{}")
-    check_library("-", 64, "cblas_{}_64")
+    check_library("-", 32, "cblas_{}", "scipy_cblas_{}", "{}_")
+    check_library("-", 64, "cblas_{}_64", "{}_64_")
     check_recovery("-", 32, "cblas_{}")
 
 if os.uname().machine != "x86_64":
@@ -69,8 +69,8 @@ assert "[ulms]" not in run.stderr, run.stderr
 mkl = next(Path(python).parent.parent.glob("lib/libmkl_rt.so*"), None)
 if not mkl:
     harness.skip("needs the mkl wheel")
-check_library(mkl, 32, "cblas_{}")
+check_library(mkl, 32, "cblas_{}", "{}_")
 if not on_gpu:
-    check_library(mkl, 64, "cblas_{}_64")
+    check_library(mkl, 64, "cblas_{}_64", "{}_64_")
     check_recovery(mkl, 32, "cblas_{}")
-    check_recovery(mkl, 64, "cblas_{}_64")
+    check_recovery(mkl, 64, "{}_64_")
