@@ -10,7 +10,7 @@ enum {
     PADDED_FROM_COLS = 2 * PROBES + 1
 };
 
-const char too_large[] = "does not fit in GPU memory";
+const char too_large[] = "does not fit in GPU memory", no_host_memory[] = "not enough host memory";
 
 struct scratch {
     struct scratch *next;
@@ -22,7 +22,7 @@ void job_follow(struct lapack_job *job)
     const struct problem *problem = job->problem;
     int64_t longest = problem->m > problem->n ? problem->m : problem->n;
     job->bytes = ALIGNMENT; /* a step's info comes first */
-    job->constants = new_array(job, longest > problem->k ? longest : problem->k, PROBES + 1);
+    job->constants = new_array(job, longest > problem->k ? longest : problem->k, CONSTANT_COLUMNS);
     recipe_of(problem->routine)(job);
 }
 
@@ -61,7 +61,7 @@ void *scratch(struct lapack_job *job, int64_t count, size_t size)
         return NULL;
     struct scratch *added = calloc(1, sizeof *added + (size_t)count * size);
     if (!added) {
-        refuse(job, "not enough host memory");
+        refuse(job, no_host_memory);
         return NULL;
     }
     added->next = job->scratch;

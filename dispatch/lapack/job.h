@@ -8,7 +8,10 @@
 #include "dispatch/lapack/problem.h"
 #include "perfdb/builtin/lapack.h"
 
-enum { MAX_INPUTS = 3, MAX_OUTPUTS = 8, PROBES = 4 };
+enum { MAX_INPUTS = 3, MAX_OUTPUTS = 8 };
+
+/* The columns of a job's constants. */
+enum { PROBES = 4, ONES_COLUMN = PROBES, WEIGHTS_COLUMN, CONSTANT_COLUMNS };
 
 /* A matrix on the device or, where a function says so, in the job's host memory. */
 struct array {
@@ -63,12 +66,12 @@ struct lapack_job {
     size_t bytes, peak_bytes; /* of the arena; lowering `bytes` frees the latest arrays */
     double worst_error;       /* that a check has seen, as a share of its limit */
 
-    struct array constants; /* the probes, and a column of ones */
-    int64_t constant_rows;  /* that are filled in */
+    struct array constants;
+    int64_t constant_rows; /* that are filled in */
     struct scratch *scratch;
 };
 
-extern const char too_large[];
+extern const char too_large[], no_host_memory[];
 
 /* Follows the problem's recipe. A live job must then be given to job_free. */
 void job_follow(struct lapack_job *job);

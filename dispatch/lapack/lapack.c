@@ -16,6 +16,8 @@ static const double required_gain = 1.2;
 /* A call that fits one card, and takes less than this, is not worth spreading over several. */
 static const double shortest_spread_seconds = 0.1;
 
+enum { QUERY = -1 }; /* as a workspace's length */
+
 static struct setup solver_setup;
 
 static const struct signature *signature_of_call(const struct lapack_call *call)
@@ -32,12 +34,6 @@ static void call_real_routine(const struct lapack_call *call, int place, int64_t
     memcpy(arguments, call->arguments, sizeof call->arguments);
     arguments[place] = &replacement;
     fortran_call(call->real, arguments, signature_of_call(call)->count);
-}
-
-/* Has the real routine store the best lengths at the start of the workspaces. */
-static void query_workspace(const struct lapack_call *call)
-{
-    call_real_routine(call, signature_of_call(call)->lwork, -1);
 }
 
 static bool has_succeeded(const struct problem *problem)
@@ -189,17 +185,21 @@ static void open_gpus(struct operation *operation, const struct machine *machine
         open_further_gpus(operation, machine, 0, best_with_all_gpus);
 }
 
+/* call_real_routine, while the GPUs have the call. */
+static void call_in_passing(struct lapack_call *call, int place, int64_t value)
+{
+    route_enter_real_routine(&call->operation);
+    call_real_routine(call, place, value);
+    route_leave_real_routine(&call->operation);
+}
+
 /* Leaves the rest as the real routine would. */
 static void complete(struct lapack_call *call)
 {
     const struct problem *problem = &call->problem;
-    route_enter_real_routine(&call->operation);
     if (call->leaves_square)
-        call_real_routine(call, signature_of_call(call)->m, problem->n);
-    else if (problem->lwork)
-        query_workspace(call);
-    route_leave_real_routine(&call->operation);
-    if (problem->info && !call->leaves_square)
+        call_in_passing(call, signature_of_call(call)->m, problem->n);
+    else if (problem->info)
         problem_store(problem, problem->info, 0, 0);
 }
 
@@ -223,11 +223,15 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     if (!split_is_planned(&call->split)) {
         struct lapack_run run = {&call->problem, &machine->host, .sync = gate_settings()->sync,
                                  .quick_way = call->quick_way, .careful_way = call->careful_way};
+        /* A query leaves the best lengths in the workspaces. It comes first, since MKL's clears some results.
+         */
+        if (call->problem.lwork)
+            call_in_passing(call, signature_of_call(call)->lwork, QUERY);
         const char *refusal = run_in_core(&run, &operation->bid, &operation->outcome);
         if (!refusal)
             complete(call);
         budget.memory[0] = run.budget;
-        if (refusal != too_large || !split_instead(call, machine, &budget))
+        if ((refusal != too_large && refusal != no_host_memory) || !split_instead(call, machine, &budget))
             return refusal;
     }
     split_run(operation, &call->problem, &call->pieces, machine, &budget, &call->split);
@@ -263,7 +267,7 @@ static bool workspace_suffices(const struct lapack_call *call, const struct lapa
     /* A declined call has not been judged in full, and a query would complain of it once too often. */
     if (job->refusal)
         return true;
-    query_workspace(call);
+    call_real_routine(call, signature_of_call(call)->lwork, QUERY);
     return (double)problem->lwork >= real_at(problem->work, problem->element, 0);
 }
 
@@ -275,7 +279,7 @@ __attribute__((noinline)) static bool inspect(struct lapack_call *call, struct l
     if (!problem_decode(problem, call->arguments) || problem->a.data == routed_lapack_matrix)
         return false;
     *job = (struct lapack_job){problem, &none, .inspects = true};
-    if (problem_order(problem) == 0 || (signature_of_call(call)->k != NO_PLACE && problem->k == 0))
+    if (problem_is_empty(problem))
         refuse(job, "there is nothing to compute");
     else
         job_follow(job);

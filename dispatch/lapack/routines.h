@@ -17,7 +17,7 @@
     X(getrs, getrs, SOLVES,  "trans=NTC n k A lda pivots B ldb info") \
     X(gesv,  gesv,  FACTORS, "n k A lda pivots B ldb info") \
     X(getri, getri, FACTORS, "n A lda pivots work lwork info") \
-    X(gecon, gecon, SOLVES,  "norm=1OI n A lda anorm rcond unused unused info") \
+    X(gecon, gecon, SOLVES,  "norm=1OI n A lda anorm rcond work unused info") \
     X(potrf, potrf, FACTORS, "uplo=LU n A lda info") \
     X(potrs, potrs, SOLVES,  "uplo=LU n k A lda B ldb info") \
     X(posv,  posv,  FACTORS, "uplo=LU n k A lda B ldb info") \

@@ -200,7 +200,7 @@ static void make_room(struct attempt *attempt)
     if (bytes > attempt->run->budget || !gpu_arena(attempt->gpu, bytes))
         refuse(job, too_large);
     else if (!backup_open(&attempt->backup, attempt->engine, attempt->run->host, job))
-        refuse(job, "not enough host memory");
+        refuse(job, no_host_memory);
 }
 
 static void write_outputs(struct attempt *attempt)

@@ -36,7 +36,9 @@ bool host_call(struct problem problem, void *routine)
         call_with(&problem, routine, spares);
         /* Single precision may have rounded the answer down. */
         problem.lwork = (int64_t)(real_at(answer, problem.element, 0) * 1.001) + 1;
-        ready = (problem.work = calloc((size_t)problem.lwork, element_size(problem.element))) != NULL;
+        /* Under sytrf, some OpenBLAS kernels read a column too far. */
+        problem.work = calloc((size_t)(problem.lwork + problem.m), element_size(problem.element));
+        ready = problem.work != NULL;
     }
     if (ready)
         call_with(&problem, routine, spares);

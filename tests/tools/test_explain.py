@@ -107,6 +107,7 @@ class Explain(unittest.TestCase):
                 self.assertIn(plan["reason"], explain(*line.split()).stdout)
                 self.assertEqual(planned(*line.split(), offload="never")["cpu_seconds"], plan["cpu_seconds"])
         self.assertEqual(planned("dgesv", 8192, 2)["bytes_up"], 8 * 8192 * 8194)
+        self.assertEqual(planned("dpotrf", 98304, devices="sim:8")["devices"], list(range(8)))
 
     def test_a_drawing_says_where_it_went_and_what_is_simulated(self):
         path = self.folder / "plan.svg"

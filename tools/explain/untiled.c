@@ -98,7 +98,16 @@ static void plan_problem(const struct subject *subject, const struct budget *bud
                            .bytes_down = parts.bytes_down,
                            .bottleneck =
                                2 * parts.kernel_seconds > parts.gpu_seconds ? "kernels" : "host copies"};
-    plan_from(forecast, gpu, budget, &explanation->plan);
+    bool split = split_is_planned(&call.split);
+    struct plan *plan = &explanation->plan;
+    plan_from(forecast, split ? call.split.estimate : gpu, budget, plan);
+    if (!split || plan->route == ROUTE_CPU)
+        return;
+    plan->reason = "it is split into panels and updates, which stream through the GPUs";
+    plan->gpu.layout.gpu_count = 0;
+    for (int index = 0; index < MAX_GPUS; index++)
+        if (call.split.gpus >> index & 1)
+            plan->gpu.layout.gpus[plan->gpu.layout.gpu_count++] = index;
 }
 
 const struct subject_kind lapack_subjects = {is_lapack, describe_problem, plan_problem};

@@ -6,6 +6,8 @@
 #include "dispatch/lapack/steps/svd.h"
 #include "perfdb/model/arithmetic.h"
 
+static const char rank_in_doubt[] = "the rank depends on rounding";
+
 struct reduction {
     struct array a, b; /* b has room for the longer side */
     struct array tall;
@@ -65,7 +67,7 @@ static int64_t clear_rank(struct lapack_job *job, const double *values, int64_t 
     for (int64_t i = 0; i < order; i++) {
         rank += values[i] > cutoff;
         if (__builtin_fabs(values[i] - cutoff) <= 2 * rounding || greater(values[i], cutoff) <= noise)
-            refuse(job, "the rank depends on rounding");
+            refuse(job, rank_in_doubt);
     }
     return rank;
 }
@@ -89,9 +91,9 @@ static struct svd solve_by_svd(struct lapack_job *job, struct reduction *r)
     struct array top = rows_of(r->b, 0, r->order);
     if (!r->wide)
         apply_reflectors(job, &r->qr.q, 'C', r->b);
-    struct array weights = product_of(job, r->wide ? svd.v : svd.u, 'C', top);
-    scale_into(job, 'L', put_reals(job, reciprocals, r->order), weights, weights);
-    product_into(job, 1, r->wide ? svd.u : svd.v, 'N', weights, 0, top);
+    struct array parts = product_of(job, r->wide ? svd.v : svd.u, 'C', top);
+    scale_into(job, 'L', put_reals(job, reciprocals, r->order), parts, parts);
+    product_into(job, 1, r->wide ? svd.u : svd.v, 'N', parts, 0, top);
     if (r->wide)
         apply_reflectors(job, &r->qr.q, 'N', r->b);
     if (!__builtin_isfinite(largest(job, image_of(job, r->b))))
@@ -140,6 +142,9 @@ void gelsy_recipe(struct lapack_job *job)
     if (problem->m <= problem->n)
         refuse(job, "its pivots can be had only from a tall matrix");
     struct reduction r = reduce(job, problem->m);
+    double noise = 10 * pivot_rounding(problem->element, problem->m);
+    if (problem->cutoff < noise)
+        expect_independent_columns(job, &r.qr, noise, rank_in_doubt);
     apply_reflectors(job, &r.qr.q, 'C', r.b);
     output(job, problem->a, copy_of_r(job, &r.qr), MASK_FULL);
     job->leaves_square = true;

@@ -54,14 +54,38 @@ static struct array eigenvalue_bands(struct lapack_job *job, struct array values
     return put(job, host);
 }
 
+/* A pair's real and imaginary parts share their length of 1. */
+static void check_lengths(struct lapack_job *job, struct array values, struct array vectors)
+{
+    const int64_t widest_panel = 256, n = vectors.cols;
+    struct array squares = new_array(job, n, 1);
+    for (int64_t first = 0; first < n && !job->refusal; first += widest_panel) {
+        size_t mark = job->bytes;
+        struct array panel = columns_of(vectors, first, smaller(widest_panel, n - first));
+        copy_into(job, diagonal_of(product_of(job, panel, 'C', panel)), 'T',
+                  rows_of(squares, first, panel.cols));
+        job->bytes = mark;
+    }
+    squares = fetch(job, squares);
+    for (int64_t i = 0; i < n && is_live(job); i++) {
+        double square = creal(entry(squares, i, 0));
+        if (values.cols == 2 && entry(values, i, 1) != 0 && i + 1 < n)
+            square += creal(entry(squares, ++i, 0));
+        if (!(__builtin_fabs(square - 1) <= 8 * pivot_rounding(vectors.element, n)))
+            refuse(job, "the check found vectors that are not normalised");
+    }
+}
+
 /* The residual cannot show an eigenpair that stands twice in place of another, but the trace can. */
 static void check_eigenpairs(struct lapack_job *job, struct array a, struct array values,
                              struct array vectors, double size)
 {
     size_t mark = check_begin(job);
     double complex excess = 0;
-    struct factors right = {
-        2, .list = {general(vectors, 'N'), bands(eigenvalue_bands(job, fetch(job, values), &excess))}};
+    values = fetch(job, values);
+    check_lengths(job, values, vectors);
+    struct factors right = {2,
+                            .list = {general(vectors, 'N'), bands(eigenvalue_bands(job, values, &excess))}};
     struct array x = probes(job, a.rows), mixture = product_of(job, vectors, 'N', x);
     expect_close(job, product_of(job, a, 'N', mixture), multiply(job, &right, 'N', x),
                  size * expect_moderate(job, mixture), "the check found wrong eigenpairs");
@@ -81,17 +105,17 @@ static struct array decompose_and_output(struct lapack_job *job)
     bool is_complex = element_is_complex(problem->element);
     on_cpu(job, 1, problem->job == 'V' ? ALGORITHM_GEEV : ALGORITHM_GEEV_VALUES, n, n, 0);
     struct array a = uploaded(job, problem->a, n, n, MASK_FULL);
-    if (problem->left_job == 'V')
-        refuse(job, "left eigenvectors are wanted");
     if (n < LEAST_ORDER)
         refuse(job, "the call is small");
     if (is_inspecting(job) && is_triangular(problem))
         refuse(job, "the matrix is triangular");
     if (is_inspecting(job) && may_stall(problem))
         refuse(job, "a sparse complex matrix, on which cuSOLVER can fault");
-    /* What is never offloaded keeps the real routine's order. */
+    /* A matrix that is never offloaded keeps the real routine's order. */
     job->standardise = job->refusal ? NULL : put_eigenpairs_in_order;
     job->standardises_both_sides = true;
+    if (problem->left_job == 'V')
+        refuse(job, "left eigenvectors are wanted");
     screen_balance(job);
 
     double size = expect_moderate(job, image_of(job, a));

@@ -26,17 +26,22 @@ static struct wanted_vectors wanted_by(const struct problem *problem)
                                    vectors_for(problem, right, problem->v, true)};
 }
 
-/* The longer set leads, so that vectors without a partner are turned too. */
-static bool u_leads(struct wanted_vectors wanted)
+/* U follows V as far as they are paired, so that asking for more of U changes nothing. */
+static int64_t followers_in_u(struct wanted_vectors wanted)
 {
-    return wanted.u.count > wanted.v.count;
+    return smaller(wanted.u.count, wanted.v.count);
 }
 
 static void standardise(const struct problem *problem)
 {
     struct wanted_vectors wanted = wanted_by(problem);
-    struct host_vectors leaders = u_leads(wanted) ? wanted.u : wanted.v;
-    standardise_on_host(problem->element, leaders, u_leads(wanted) ? wanted.v : wanted.u, false);
+    struct host_vectors rest = wanted.u;
+    rest.count -= followers_in_u(wanted);
+    standardise_on_host(problem->element, wanted.v, wanted.u, false);
+    if (rest.count > 0) {
+        rest.matrix = matrix_from(rest.matrix, problem->element, 0, followers_in_u(wanted));
+        standardise_on_host(problem->element, rest, (struct host_vectors){0}, false);
+    }
 }
 
 /* A wide matrix's adjoint is tall, and has U and V exchanged. */
@@ -52,7 +57,9 @@ static void decompose_and_output(struct lapack_job *job, double vector_cost)
         decompose_svd(job, wide ? copy_of(job, a, 'C') : a, long_vectors > order ? long_vectors : order);
     struct array u = columns_of(wide ? svd.v : svd.u, 0, wanted.u.count);
     struct array v = columns_of(wide ? svd.u : svd.v, 0, wanted.v.count);
-    standardise_on_device(job, u_leads(wanted) ? u : v, u_leads(wanted) ? v : u);
+    standardise_on_device(job, v, u);
+    standardise_on_device(job, columns_of(u, followers_in_u(wanted), u.cols - followers_in_u(wanted)),
+                          (struct array){0});
     output_reals(job, problem->values, svd.values, order);
     if (u.cols > 0)
         output(job, wanted.u.matrix, u, MASK_FULL);

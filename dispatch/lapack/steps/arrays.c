@@ -78,6 +78,16 @@ double probe_value(int64_t row, int64_t col)
     return (1 - (double)(bits >> 39 & 2)) * (1 + (double)(bits & 0x3fffff) * 0x1p-22);
 }
 
+double weight_value(int64_t row)
+{
+    return __builtin_fabs(probe_value(row, 0));
+}
+
+static inline double constant_value(int64_t row, int64_t col)
+{
+    return col < PROBES ? probe_value(row, col) : col == ONES_COLUMN ? 1 : weight_value(row);
+}
+
 static inline void set_real_part(struct array host, int64_t index, double value)
 {
     index *= element_is_complex(host.element) ? 2 : 1;
@@ -92,10 +102,10 @@ static struct array constants(struct lapack_job *job, int64_t rows)
 {
     int64_t first = job->constant_rows;
     if (rows > first) {
-        struct array more = new_host_array(job, job->constants.element, rows - first, PROBES + 1);
+        struct array more = new_host_array(job, job->constants.element, rows - first, CONSTANT_COLUMNS);
         for (int64_t col = 0; more.matrix.data && col < more.cols; col++)
             for (int64_t row = 0; row < more.rows; row++)
-                set_real_part(more, row + col * more.rows, col < PROBES ? probe_value(first + row, col) : 1);
+                set_real_part(more, row + col * more.rows, constant_value(first + row, col));
         put_into(job, more, rows_of(job->constants, first, more.rows));
         job->constant_rows = rows;
     }
@@ -107,9 +117,14 @@ struct array probes(struct lapack_job *job, int64_t rows)
     return columns_of(constants(job, rows), 0, PROBES);
 }
 
+struct array weights(struct lapack_job *job, int64_t rows)
+{
+    return columns_of(constants(job, rows), WEIGHTS_COLUMN, 1);
+}
+
 void set_identity(struct lapack_job *job, struct array a)
 {
-    struct array diagonal = diagonal_of(a), ones = columns_of(constants(job, diagonal.cols), PROBES, 1);
+    struct array diagonal = diagonal_of(a), ones = columns_of(constants(job, diagonal.cols), ONES_COLUMN, 1);
     clear(job, a);
     copy_into(job, ones, 'T', diagonal);
 }

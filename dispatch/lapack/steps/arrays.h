@@ -100,6 +100,10 @@ double largest(struct lapack_job *job, struct array a);
 struct array probes(struct lapack_job *job, int64_t rows);
 double probe_value(int64_t row, int64_t col);
 
+/* A column like those, but positive. */
+struct array weights(struct lapack_job *job, int64_t rows);
+double weight_value(int64_t row);
+
 /* The gap between 1 and the next number. */
 static inline double precision_of(enum element element)
 {

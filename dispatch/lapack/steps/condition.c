@@ -70,7 +70,8 @@ static int64_t best_column(const struct estimator *estimator, struct array signs
     return before == modulus(entry(gradient, best, 0)) ? -1 : best;
 }
 
-static double climb(const struct estimator *estimator)
+/* `*found` is the solution whose norm gave the estimate. */
+static double climb(const struct estimator *estimator, struct array *found)
 {
     struct array x = new_vector(estimator), signs = new_vector(estimator);
     for (int64_t i = 0; i < length_of(estimator); i++)
@@ -90,6 +91,7 @@ static double climb(const struct estimator *estimator)
             break;
         column = best_column(estimator, signs, column);
     }
+    *found = x;
     return estimate;
 }
 
@@ -107,7 +109,8 @@ void estimate_condition(struct lapack_job *job, const struct factors *matrix, ch
                         double norm)
 {
     struct estimator estimator = {job, matrix, trans, back, job->problem->n};
-    double climbed = climb(&estimator);
+    struct array found;
+    double climbed = climb(&estimator, &found);
     double rcond = 1 / greater(climbed, alternating_estimate(&estimator)) / norm;
     /* Programs warn below the precision or half of it, and rounding must not decide that. */
     double precision = precision_of(job->problem->element);
@@ -116,6 +119,10 @@ void estimate_condition(struct lapack_job *job, const struct factors *matrix, ch
     if (is_live(job) && !(__builtin_isfinite(rcond) && rcond > precision * precision * precision))
         refuse(job, "an estimate that LAPACK would guard against overflow");
     output_reals(job, job->problem->rcond, &rcond, 1);
+    /* LAPACK's own latdf takes this approximate null vector from gecon's workspace. */
+    if (job->problem->work)
+        output(job, matrix_from(host_vector(job->problem->work, found.rows), found.element, 0, 1),
+               put(job, found), MASK_FULL);
 }
 
 void estimate_condition_in_norm(struct lapack_job *job, const struct factors *matrix, double norm)

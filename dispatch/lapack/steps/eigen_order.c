@@ -43,6 +43,8 @@ static void swap_eigenpairs(const struct problem *problem, int64_t i, int64_t j)
         swap_columns((struct matrix){problem->imaginary, 1}, problem->element, 1, i, j);
     if (problem->job == 'V')
         swap_columns(problem->z, problem->element, problem->n, i, j);
+    if (problem->left_job == 'V')
+        swap_columns(problem->v, problem->element, problem->n, i, j);
 }
 
 static void permute(const struct problem *problem, struct ranked *order)

@@ -11,7 +11,7 @@ bool has_standard_signs(const struct problem *problem)
            SMALLEST_CANDIDATE;
 }
 
-/* What turns a vector that has this product with the probe. */
+/* What turns a vector that has this product with the weights. */
 static double complex turn_for(double complex product, bool signs_only)
 {
     if (signs_only || cimag(product) == 0)
@@ -27,10 +27,9 @@ static void turn_on_device(struct lapack_job *job, struct array columns, struct 
 
 void standardise_on_device(struct lapack_job *job, struct array leaders, struct array followers)
 {
-    if (!has_standard_signs(job->problem) || leaders.cols == 0)
+    if (leaders.cols == 0)
         return;
-    struct array turns =
-        fetch(job, product_of(job, leaders, 'T', columns_of(probes(job, leaders.rows), 0, 1)));
+    struct array turns = fetch(job, product_of(job, leaders, 'T', weights(job, leaders.rows)));
     for (int64_t i = 0; i < turns.rows && is_live(job); i++)
         set_entry(turns, i, 0, turn_for(entry(turns, i, 0), false));
     turns = put(job, turns);
@@ -59,7 +58,7 @@ static void find_turns(enum element element, struct host_vectors vectors, int64_
     struct layout_in_reals group = group_of(element, vectors, first);
     double real[GROUP] = {0}, imag[GROUP] = {0};
     for (int64_t i = 0; i < vectors.length; i++) {
-        double weight = probe_value(i, 0);
+        double weight = weight_value(i);
         for (int64_t j = 0; j < group.count; j++)
             real[j] += weight * real_at(group.data, element, i * group.along + j * group.across);
         for (int64_t j = 0; j < group.count && element_is_complex(element); j++)

@@ -1,6 +1,6 @@
 /* An eigenvector or a pair of singular vectors may have any sign or phase, and a seeded program's draws
- * depend on the one it gets. So wherever either side may compute them, both turn each vector until its
- * product with the first probe is positive. Unlike a rule about the largest element, this meets no tie in
+ * depend on the one it gets. So wherever either side may compute them, both turn each vector until its sum
+ * under fixed random weights is positive. Unlike a rule about the largest element, this meets no tie in
  * symmetric data. */
 #pragma once
 

@@ -6,18 +6,11 @@
 #include "dispatch/route/gate.h"
 #include "interpose/resolve/timed/timed.h"
 
-/* The shortcuts past the dispatcher were chosen under other conditions. */
-static void see_every_call(void)
-{
-    gate_settings();
-    small_call_limit = 0;
-}
-
 void ulms_reset(void)
 {
     report_restart();
     timing_forwarded_routines = true;
-    see_every_call();
+    reset_small_call_limit();
 }
 
 char *ulms_report(void)
@@ -34,6 +27,6 @@ int ulms_set(const char *name, const char *value)
 {
     if (!name || !settings_change(name, value))
         return -1;
-    see_every_call();
+    reset_small_call_limit();
     return 0;
 }

@@ -79,6 +79,8 @@ def declined(lapack, n):
     same_as_real(lapack, 0, "gecon", "1", n, singular, 1.0, rcond)
     same_as_real(lapack, 0, "pocon", "L", n, definite, 0.0, rcond)
     same_as_real(lapack, 0, "gelsy", n, n, 2, general, b, pivots, 1e-4, found)
+    twins = np.asfortranarray(changed(general, np.s_[:, 1], general[:, 0])[:, : n // 2])
+    same_as_real(lapack, 0, "gelsy", n, n // 2, 2, twins, b, pivots, 1e-30, found)
     parts = [tau, *[work] * (not lapack.is_complex)]
     same_as_real(lapack, 0, "geev", "V", "N", n, general, *parts, square, one)
     same_as_real(lapack, 0, "geev", "N", "N", n, np.triu(general), *parts, one, one)
@@ -144,7 +146,7 @@ def main():
         lapack = Lapack(
             letter,
             *library,
-            integer=np.int64 if library else np.int32,
+            integer=np.int64 if "64" in os.path.basename("".join(library)) else np.int32,
             sealed="ULMSTEST_INNER_CALLS" not in os.environ,
         )
         for check, n in itertools.product(checks, map(int, orders.split(","))):

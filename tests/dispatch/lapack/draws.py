@@ -23,6 +23,7 @@ def draws(n):
         "eig": np.linalg.eig(real)[1],
         "complex eig": np.linalg.eig(mixed)[1],
     }
+    assert n < 128 or np.allclose(np.linalg.svd(mixed[:, :-1], full_matrices=False)[2], vt)
     weights = random.normal(size=(2, n))
     found = {
         name: weights[:, : len(matrix)] @ matrix @ weights[0, : matrix.shape[1]]

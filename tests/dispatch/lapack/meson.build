@@ -19,6 +19,8 @@ foreach name : ['solved', 'composed', 'padded', 'declined', 'wrong_results', 'ha
   test('lapack-' + name, python, args: [lapack_programs, name], env: test_env,
        depends: [libulms, sim_module, bare_lapack], suite: 'lapack', timeout: 300)
 endforeach
+test('lapack-mkl', python, args: [lapack_programs, 'mkl'], env: test_env, depends: [libulms, sim_module],
+     suite: ['lapack', 'heavy'], timeout: 300)
 foreach type : ['s', 'd', 'c', 'z']
   test('lapack-netlib-' + type, python, args: [lapack_testers, type], env: test_env,
        depends: [libulms, sim_module], suite: 'lapack', timeout: 600)

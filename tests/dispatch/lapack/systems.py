@@ -139,6 +139,11 @@ def inverses(lapack, n):
     assert lapack("getrf", n, n, factors, pivots) == 0
     for norm in "1OI":
         same_estimate(lapack, "gecon", norm, n, factors, norm_of(a, norm))
+        # LAPACK's latdf reads this vector.
+        assert (
+            abs(lapack.spaces[0][n : 2 * n]).sum() <= 1.01 * norm_of(np.linalg.inv(a), norm)
+            and (lapack.spaces[0][n : 2 * n] != 7).all()
+        )
     assert lapack("getri", n, factors, pivots) == 0
     check_product(factors, a, identity, "getri")
 

@@ -19,7 +19,9 @@ struct operands {
     double scalars[SCALARS];
 };
 
-static struct operands original, expected, actual;
+/* Short of memory, an SVD may go its careful way, which rounds otherwise. */
+static struct operands original, expected, expected_with_care, actual;
+static bool careful;
 
 struct job {
     struct problem problem;
@@ -34,8 +36,11 @@ static void run_job(struct engine *engine, void *context)
     struct job *job = context;
     struct host_model host = gate_machine(&job->reason)->host;
     host.piece_bytes = PIECE_BYTES; /* so that a download can fail half way */
-    struct lapack_run run = {
-        .problem = &job->problem, .host = &host, .budget = 1 << 24, .quick_way = true, .careful_way = true};
+    struct lapack_run run = {.problem = &job->problem,
+                             .host = &host,
+                             .budget = 1 << 24,
+                             .quick_way = !careful,
+                             .careful_way = true};
     simulator()->reset_counters();
     simulator()->set_fault(job->fault);
     job->reason = lapack_run(engine, &run);
@@ -136,7 +141,7 @@ static int sweep(const struct problem *problem, struct sim_fault fault)
             assert_true(job.moved.error[0] || fault.operation == SIM_ALLOCATE);
             assert_inputs_intact(problem);
             refusals++;
-        } else {
+        } else if (memcmp((const char *)&actual, (const char *)&expected_with_care, sizeof actual) != 0) {
             assert_memory_equal(&actual, &expected, sizeof actual);
         }
         if (job.counters.faults == 0)
@@ -153,8 +158,11 @@ TEST(every_fault_leaves_an_answer_or_the_input)
     for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
         struct problem problem =
             make_problem(routine, routine == ROUTINE_qrdc2 ? ELEMENT_D : routine % ELEMENT_COUNT);
-        assert_null(solve(&problem, (struct sim_fault){0}).reason);
-        expected = actual;
+        for (int way = 0; way < 2; way++) {
+            careful = way == 0;
+            assert_null(solve(&problem, (struct sim_fault){0}).reason);
+            *(careful ? &expected_with_care : &expected) = actual;
+        }
         assert_memory_not_equal(&expected, &original, sizeof expected);
         int refusals = sweep(&problem, (struct sim_fault){.operation = SIM_ANY, .deferred = true});
         assert_true(refusals >= 6);

@@ -70,6 +70,21 @@ def wide_integers():
     all_on_gpu("composed", "z", "9", "libopenblas64.so.0")
 
 
+def mkl():
+    """Its workspace queries clear some of a routine's results."""
+    library = next(Path(harness.python_with("numpy")).parents[1].glob("lib/libmkl_rt.so*"), None)
+    done, _ = contract(
+        "minimum_norm subsets nonsymmetric",
+        "d",
+        "9",
+        library or harness.skip("no mkl wheel"),
+        env={"MKL_THREADING_LAYER": "SEQUENTIAL"},
+    )
+    assert all(
+        done.routes(routine)[0] > 0 for routine in ("dgelsd", "dgelss", "dsyevr", "dsyevx", "dgeevx")
+    ), done.report
+
+
 def declined():
     none_on_gpu("declined", "sdcz", "40")
 
