@@ -5,6 +5,7 @@ microbench_suites = []
 subdir('timing')
 subdir('links')
 subdir('level3')
+subdir('emulation')
 subdir('lapack')
 subdir('sparse')
 

@@ -6,7 +6,7 @@
 
 #define MODULE_EXPORT __attribute__((visibility("default")))
 
-enum { DEVICE_TABLE_VERSION = 1, MAX_GPUS = 16 };
+enum { DEVICE_TABLE_VERSION = 2, MAX_GPUS = 16 };
 
 enum device_status { DEVICE_OK, DEVICE_PENDING, DEVICE_NO_MEMORY, DEVICE_FAILED };
 
@@ -39,6 +39,14 @@ struct device_properties {
     char pci_id[16];         /* 0000:3b:00.0 */
     uint64_t peer_cards;     /* bit c: card c is reachable without the host */
 };
+
+/* Whether a kernel is computed with integer arithmetic, on a device that does so from this side up, or never
+ * if that is 0. */
+static inline bool kernel_is_emulated(const struct call *call, int64_t least_side)
+{
+    return least_side > 0 && call->family == FAMILY_GEMM && element_real(call->element) == ELEMENT_D &&
+           !scalar_is_zero(call->alpha) && smaller(smaller(call->m, call->n), call->k) >= least_side;
+}
 
 /* `height` runs of `width` bytes between pinned, managed or device memory, on any devices. */
 struct copy {
@@ -76,6 +84,11 @@ struct device_table {
     enum device_status (*open)(int card, struct device **device);
     /* Creates the BLAS handle; kernel works from then on. */
     enum device_status (*prepare)(struct device *device);
+    /* After load_kernels: why the card cannot emulate double precision, in static storage; or NULL, and the
+     * size of the workspace that it needs. */
+    const char *(*can_emulate)(const struct device_properties *card, size_t *workspace_bytes);
+    /* Later kernels are emulated as kernel_is_emulated says, in that much of the device's memory. */
+    void (*emulate)(struct device *device, int64_t least_side, void *workspace);
     enum device_status (*enable_peer)(struct device *device, int peer_card);
 
     enum device_status (*free_memory)(struct device *device, size_t *bytes);

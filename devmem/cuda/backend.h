@@ -13,6 +13,9 @@
 struct device {
     int card;
     cublasHandle_t blas;
+    int64_t emulated_from;
+    void *workspace;
+    cudaEvent_t workspace_used; /* NULL until the first emulated kernel */
 };
 
 static inline cublasOperation_t cuda_operation(char trans)
@@ -46,9 +49,17 @@ enum device_status cuda_blas_use(struct device *device, struct stream *stream, e
 
 enum device_status cuda_blas_check(cublasStatus_t status, const char *what);
 
+/* Launches a kernel on the handle as it is set up. */
+enum device_status cuda_blas_launch(struct device *device, const struct call *call);
+
+/* After cuda_blas_use. */
+enum device_status cuda_emulated_gemm(struct device *device, struct stream *stream, const struct call *call);
+
 /* Entries of the device table that other files define or use. */
 enum device_status cuda_copy(struct device *device, struct stream *stream, const struct copy *copy);
 enum device_status cuda_describe(int card, struct device_properties *properties);
 enum device_status cuda_load_kernels(void);
 enum device_status cuda_prepare(struct device *device);
+const char *cuda_can_emulate(const struct device_properties *card, size_t *workspace_bytes);
+void cuda_emulate(struct device *device, int64_t least_side, void *workspace);
 enum device_status cuda_kernel(struct device *device, struct stream *stream, const struct call *call);

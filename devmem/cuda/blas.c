@@ -150,6 +150,16 @@ static enum device_status clear_imaginary_diagonal(struct stream *stream, const 
                       "cudaMemset2DAsync");
 }
 
+enum device_status cuda_blas_launch(struct device *device, const struct call *call)
+{
+    cublasStatus_t launched = launch(device->blas, call);
+    char what[96] = "";
+    if (launched != CUBLAS_STATUS_SUCCESS)
+        snprintf(what, sizeof what, "cuBLAS kernel of %lld x %lld x %lld", (long long)call->m,
+                 (long long)call->n, (long long)call->k);
+    return cuda_blas_check(launched, what);
+}
+
 enum device_status cuda_kernel(struct device *device, struct stream *stream, const struct call *call)
 {
     enum device_status status = cuda_blas_use(device, stream, call->element);
@@ -157,10 +167,6 @@ enum device_status cuda_kernel(struct device *device, struct stream *stream, con
         status = clear_imaginary_diagonal(stream, call);
     if (status != DEVICE_OK)
         return status;
-    cublasStatus_t launched = launch(device->blas, call);
-    char what[96] = "";
-    if (launched != CUBLAS_STATUS_SUCCESS)
-        snprintf(what, sizeof what, "cuBLAS kernel of %lld x %lld x %lld", (long long)call->m,
-                 (long long)call->n, (long long)call->k);
-    return cuda_blas_check(launched, what);
+    return kernel_is_emulated(call, device->emulated_from) ? cuda_emulated_gemm(device, stream, call)
+                                                           : cuda_blas_launch(device, call);
 }

@@ -148,6 +148,8 @@ static bool open_with_kernels(struct engine *engine, const struct engine_options
     }
     if (engine->table->prepare(engine->gpus[0].device) != DEVICE_OK)
         return failed(cause, "cannot prepare the GPU's BLAS", engine->table->error_text());
+    for (struct gpu *gpu = engine->gpus; gpu < engine->gpus + engine->gpu_count; gpu++)
+        gpu->cannot_emulate = engine->table->can_emulate(&gpu->properties, &gpu->workspace_bytes);
     engine->pool = thread_pool_create(engine->threads);
     return engine->pool || failed(cause, "cannot start", "out of memory");
 }

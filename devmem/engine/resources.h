@@ -15,6 +15,12 @@ struct gpu {
     struct queue queues[QUEUE_COUNT];
     void *arena;
     size_t arena_bytes;
+    /* Emulated double precision. Its workspace comes and goes with the arena; without it kernels are native.
+     */
+    const char *cannot_emulate;    /* why not, or NULL */
+    _Atomic int64_t emulated_from; /* the least side for kernel_is_emulated */
+    void *workspace;
+    size_t workspace_bytes;
 };
 
 struct engine {
@@ -40,6 +46,9 @@ struct engine_options {
     bool patient;  /* waits for a thread that is in the dynamic loader */
     bool open_all; /* otherwise only the first GPU, until engine_open asks for more */
 };
+
+/* What is left of these bytes for the arena. */
+size_t gpu_without_workspace(const struct gpu *gpu, size_t bytes);
 
 /* In a job: the bytes that the arena may have, given a share of the card and what is free on it. */
 size_t gpu_budget(struct gpu *gpu, double share);

@@ -3,6 +3,15 @@
 #include "dispatch/execute/trace.h"
 #include "dispatch/route/gate.h"
 
+/* Operands in GPU memory need no arena, but the workspace of emulation comes only with one. */
+static size_t arena_needed(const struct graph *graph, const struct gpu *gpu, int index)
+{
+    for (int32_t i = 0; gpu->emulated_from && !graph->arena_bytes[index] && i < graph->node_count; i++)
+        if (graph->nodes[i].gpu == index)
+            return 1;
+    return graph->arena_bytes[index];
+}
+
 /* Asks for memory only when the arenas are too small: even asking how much is free takes time. */
 bool reserve_arenas(struct engine *engine, const struct graph *graph, struct budget *budget,
                     char *arenas[MAX_GPUS])
@@ -10,7 +19,7 @@ bool reserve_arenas(struct engine *engine, const struct graph *graph, struct bud
     bool reserved = true;
     for (int index = 0; index < engine->gpu_count; index++) {
         struct gpu *gpu = &engine->gpus[index];
-        size_t needed = graph->arena_bytes[index];
+        size_t needed = arena_needed(graph, gpu, index);
         if (needed > gpu->arena_bytes) {
             size_t available = gate_budget(engine, index);
             if (needed > available || !gpu_arena(gpu, needed)) {

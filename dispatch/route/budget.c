@@ -25,8 +25,20 @@ static double memory_share(const struct engine *engine, int gpu)
 size_t gate_allowance(const struct machine *machine, int gpu)
 {
     const struct engine *engine = engine_state() == ENGINE_READY ? engine_await() : NULL;
-    double share = memory_share(engine && gpu < engine->gpu_count ? engine : NULL, gpu);
-    return (size_t)(share * (double)machine->gpus[gpu].properties.memory_bytes);
+    engine = engine && gpu < engine->gpu_count ? engine : NULL;
+    size_t bytes = (size_t)(memory_share(engine, gpu) * (double)machine->gpus[gpu].properties.memory_bytes);
+    return engine ? gpu_without_workspace(&engine->gpus[gpu], bytes) : bytes;
+}
+
+const char *gate_cannot_emulate(const struct engine *engine, int index)
+{
+    const struct gpu *gpu = &engine->gpus[index];
+    if (gpu->cannot_emulate)
+        return gpu->cannot_emulate;
+    bool fits = memory_share(engine, index) * (double)gpu->properties.memory_bytes >=
+                2 * (double)gpu->workspace_bytes;
+    return fits ? NULL
+                : "its workspace would take over half of this process's GPU memory (ULMS_GPU_MEMORY_FACTOR)";
 }
 
 size_t gate_budget(struct engine *engine, int gpu)

@@ -104,10 +104,12 @@ static void describe(const struct settings *settings, const struct device_proper
     if (calibrated)
         profile_apply(&work->profile, &work->cpu, machine);
     profile_clear(&work->profile);
+    for (int g = 0; g < gpu_count && settings->fp64 != FP64_AUTO; g++)
+        machine->gpus[g].processor.emulated_from = settings->fp64 == FP64_EMULATED;
 }
 
-const struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
-                                       int gpu_count)
+struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
+                                 int gpu_count)
 {
     int saved_errno = errno;
     struct workspace *work = calloc(1, sizeof *work);

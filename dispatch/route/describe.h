@@ -23,8 +23,8 @@ bool driver_is_present(void);
 /* gpus[i] of the result is gpus[i] here. With gpus NULL the driver has not been started, and is not:
  * the result holds a best guess at the GPUs, and none if there is no driver. A bad profile gets one
  * warning per process. The result is never freed; NULL without memory. */
-const struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
-                                       int gpu_count);
+struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
+                                 int gpu_count);
 
 /* The profile that these settings lead to. */
 struct profile_status {

@@ -62,6 +62,9 @@ unsigned gate_open_gpus(void);
 /* The bytes that this process may use on machine->gpus[gpu] while nothing else is on the card. */
 size_t gate_allowance(const struct machine *machine, int gpu);
 
+/* Why engine->gpus[index] cannot emulate double precision in this process, or NULL. */
+const char *gate_cannot_emulate(const struct engine *engine, int index);
+
 /* In a job: the device memory that this process may use on engine->gpus[gpu] now. */
 size_t gate_budget(struct engine *engine, int gpu);
 

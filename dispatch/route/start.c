@@ -41,8 +41,24 @@ struct engine *gate_engine(void)
     return engine_await();
 }
 
+/* The model emulates where the user or calibration wants it. The GPUs follow, or correct it if they cannot.
+ */
+static void settle_emulation(struct machine *machine, struct engine *engine)
+{
+    static _Atomic bool told;
+    for (int i = 0; i < engine->gpu_count; i++) {
+        const char *obstacle = gate_cannot_emulate(engine, i);
+        if (obstacle && gate_settings()->fp64 == FP64_EMULATED && !atomic_exchange(&told, true))
+            log_message(LOG_LEVEL_WARN, "ULMS_FP64=emulated is ignored on GPU %d: %s",
+                        engine->gpus[i].properties.card, obstacle);
+        if (obstacle)
+            machine->gpus[i].processor.emulated_from = 0;
+        engine->gpus[i].emulated_from = machine->gpus[i].processor.emulated_from;
+    }
+}
+
 /* Threads that race here each build one, and all but the first are dropped. */
-static const struct machine *described(const struct machine *_Atomic *known, const struct engine *engine)
+static const struct machine *described(const struct machine *_Atomic *known, struct engine *engine)
 {
     const struct machine *machine = *known;
     if (machine)
@@ -51,13 +67,15 @@ static const struct machine *described(const struct machine *_Atomic *known, con
     struct device_properties *gpus = engine ? calloc(MAX_GPUS, sizeof *gpus) : NULL;
     for (int i = 0; gpus && i < engine->gpu_count; i++)
         gpus[i] = engine->gpus[i].properties;
-    const struct machine *built =
+    struct machine *built =
         gpus || !engine ? machine_describe(gate_settings(), gpus, engine ? engine->gpu_count : 0) : NULL;
     free(gpus);
+    if (built && engine)
+        settle_emulation(built, engine);
     if (atomic_compare_exchange_strong(known, &machine, built))
         machine = built;
     else
-        free((void *)built);
+        free(built);
     signals_release(&mask);
     return machine;
 }
@@ -87,7 +105,7 @@ static const struct machine *no_machine(const char **reason, const char *why)
 const struct machine *gate_started_machine(const char **reason)
 {
     static const struct machine *_Atomic found;
-    const struct engine *engine = gate_engine();
+    struct engine *engine = gate_engine();
     const struct machine *machine = engine ? described(&found, engine) : NULL;
     *reason = machine ? NULL : engine ? "out of host memory" : gate_unavailable();
     return machine;

@@ -6,6 +6,7 @@
 enum log_level { LOG_LEVEL_ERROR, LOG_LEVEL_WARN, LOG_LEVEL_INFO, LOG_LEVEL_DEBUG };
 enum offload_mode { OFFLOAD_AUTO, OFFLOAD_ALWAYS, OFFLOAD_NEVER };
 enum objective { OBJECTIVE_TIME, OBJECTIVE_ENERGY, OBJECTIVE_EDP };
+enum fp64_mode { FP64_AUTO, FP64_NATIVE, FP64_EMULATED };
 enum managed_mode { MANAGED_OFF, MANAGED_OBSERVE, MANAGED_ON };
 
 struct device_list {
@@ -27,6 +28,7 @@ struct settings {
     int threads;                                     /* 0 when unset */
     enum objective objective;
     bool reproducible;
+    enum fp64_mode fp64;
     enum managed_mode managed;
     bool sync;
     bool host_tuning, start_early;

@@ -186,6 +186,15 @@ static const char *parse_objective(const char *text, struct settings *settings)
     return ACCEPTED;
 }
 
+static const char *parse_fp64(const char *text, struct settings *settings)
+{
+    int chosen;
+    if (!choose(text, (const char *[]){"auto", "native", "emulated", NULL}, &chosen))
+        return REFUSED;
+    settings->fp64 = chosen;
+    return ACCEPTED;
+}
+
 static const char *parse_managed(const char *text, struct settings *settings)
 {
     bool on;
@@ -326,6 +335,10 @@ const struct setting setting_table[SETTING_COUNT] = {
      "Makes the route and the summation order depend on the call and the profile alone, so that reruns "
      "agree to the bit.",
      parse_reproducible, 0},
+    {"FP64", NULL, "auto, native or emulated", "auto",
+     "Whether double-precision products run on a GPU's integer tensor cores, which is quicker on most "
+     "GeForce and RTX cards. auto does so where ulms-calibrate has found it quicker and as accurate.",
+     parse_fp64, 0},
     {"MANAGED", NULL, "off, observe or on", "off",
      "Unified memory for the program's own cudaMalloc. observe only watches and reports.", parse_managed, 0},
     {"SYNC", NULL, "on or off", "off", "Waits and checks after every device operation, for debugging.",

@@ -10,6 +10,7 @@ struct processor {
     double latency;                /* of the smallest call */
     double watts;                  /* while computing */
     int threads;                   /* that a CPU's BLAS runs on; 0 for a GPU */
+    int64_t emulated_from;         /* the least side for kernel_is_emulated */
     struct measurements *measured; /* NULL until calibrated; see measured.h */
 };
 

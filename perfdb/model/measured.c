@@ -1,6 +1,7 @@
 #include "perfdb/model/measured.h"
 
 #include "perfdb/model/arithmetic.h"
+#include "perfdb/model/emulation.h"
 #include "perfdb/model/grid.h"
 #include "perfdb/model/kernel.h"
 
@@ -19,6 +20,8 @@ struct measurements {
 
 double kernel_seconds(const struct processor *processor, const struct call *call)
 {
+    if (kernel_is_emulated(call, processor->emulated_from))
+        return emulated_seconds(processor, call);
     double seconds = modelled_seconds(processor, call);
     const struct grid *correction =
         processor->measured ? processor->measured->corrections[call->family][call->element] : NULL;

@@ -1,1 +1,1 @@
-core_sources += files('grid.c', 'kernel.c', 'measured.c')
+core_sources += files('emulation.c', 'grid.c', 'kernel.c', 'measured.c')

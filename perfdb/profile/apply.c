@@ -2,6 +2,7 @@
 #include "perfdb/profile/profile.h"
 
 #include "perfdb/builtin/builtin.h"
+#include "perfdb/model/emulation.h"
 #include "perfdb/profile/fields.h"
 
 #include <stdlib.h>
@@ -19,6 +20,7 @@ static void apply_gpus(const struct profile *profile, struct machine *machine)
         fields_overlay(link_fields, gpu, measured);
         fields_overlay(processor_fields, &gpu->processor, &measured->processor);
         measured_attach(&gpu->processor, samples->items, samples->count);
+        gpu->processor.emulated_from = emulation_pays_from(&gpu->processor);
     }
     for (int to = 0; to < machine->gpu_count; to++) {
         for (int from = 0; from < machine->gpu_count; from++) {

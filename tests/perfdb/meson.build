@@ -6,7 +6,7 @@ if localedef.found() and not import('fs').is_dir(german)
 endif
 
 if cmocka.found()
-  foreach name, arguments : {'profile': files('profile-v1.txt'), 'times': []}
+  foreach name, arguments : {'profile': files('profile-v1.txt'), 'times': [], 'emulation': []}
     program = executable('test_' + name, 'test_' + name + '.c', dependencies: [microbench_dep, cmocka])
     sanitized += program
     test(name, program, args: arguments, suite: ['perfdb', 'sanitized'], timeout: 120,

@@ -63,6 +63,7 @@ static void choose_settings(const char *devices)
     setenv("ULMS_OFFLOAD", "always", 1);
     setenv("ULMS_SYNC", "off", 1);
     /* These are meant for the user's programs. */
+    setenv("ULMS_FP64", "native", 1);
     setenv("ULMS_SKIP", "none", 1);
     setenv("ULMS_TILE", "auto", 1);
     setenv("ULMS_REPORT", "none", 1);

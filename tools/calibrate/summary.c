@@ -1,5 +1,6 @@
 #include "tools/calibrate/summary.h"
 
+#include "perfdb/model/emulation.h"
 #include "tools/explain/budget.h"
 #include "tools/explain/units.h"
 
@@ -79,6 +80,21 @@ static void print_crossover(const struct machine *machine, enum family family, e
     printf("not up to n = %d\n", LARGEST_ORDER);
 }
 
+static void print_emulation(const struct processor *gpu, int index)
+{
+    if (!emulation_was_measured(gpu))
+        return;
+    struct call call = call_of_shape(FAMILY_GEMM, ELEMENT_D, LARGEST_EMULATED_SIDE, LARGEST_EMULATED_SIDE,
+                                     LARGEST_EMULATED_SIDE);
+    printf("\nEmulated double precision on GPU %d\n", index);
+    printf("  dgemm                  %s\n",
+           figure(call_flops(&call) / emulated_seconds(gpu, &call), "FLOP/s").text);
+    if (gpu->emulated_from)
+        printf("  used                   from n = %" PRId64 "\n", gpu->emulated_from);
+    else
+        printf("  not used               %s\n", emulation_is_accurate(gpu) ? "no quicker" : "less accurate");
+}
+
 void summary_print(const struct profile *profile)
 {
     const struct host_model *host = &profile->machine.host;
@@ -91,6 +107,8 @@ void summary_print(const struct profile *profile)
 
     static struct machine machine;
     profile_machine(profile, &machine);
+    for (int g = 0; g < machine.gpu_count; g++)
+        print_emulation(&machine.gpus[g].processor, g);
     printf("\nThe GPU starts to win at (predicted; n x n matrices in pageable memory, warm)\n");
     for (enum element element = 0; element < ELEMENT_COUNT; element++)
         print_crossover(&machine, FAMILY_GEMM, element);

@@ -41,7 +41,8 @@ static const char page_tail[] =
     "Relative paths count\nfrom the program's working directory at its first BLAS call; those given to `ulms "
     "run`, from where it was typed.\n"
     "[Troubleshooting](troubleshooting.md) explains the report, and [the work around a call](host.md) "
-    "explains\n`ULMS_HOST_TUNING` and `ULMS_START`.\n";
+    "explains\n`ULMS_HOST_TUNING` and `ULMS_START`. [Workstation cards](workstations.md) explains "
+    "`ULMS_FP64`.\n";
 
 static void print_page(void)
 {

@@ -2,6 +2,7 @@
 #include "dispatch/route/describe.h"
 #include "dispatch/route/gate.h"
 #include "dispatch/settings/reading.h"
+#include "perfdb/model/emulation.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launch.h"
 #include "tools/cli/reach.h"
@@ -14,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OLDEST_DRIVER = 12000, CHECKED_ORDER = 700 };
+enum { OLDEST_DRIVER = 12000, CHECKED_ORDER = 700, WEAK_FP64_RATIO = 16 };
 
 static const char help[] =
     "Usage: ulms doctor [PROGRAM]\n\n"
@@ -120,6 +121,34 @@ static void check_companion(const char *cublas, const char *name, const char *fi
             "%s beside cuBLAS", found ? "found" : "not found");
 }
 
+static void check_fp64(const struct settings *settings, const struct engine *engine, int gpu)
+{
+    const char *trouble;
+    const struct machine *machine = gate_started_machine(&trouble);
+    const struct device_properties *card = &engine->gpus[gpu].properties;
+    bool forced = settings->fp64 == FP64_EMULATED, weak = card->single_to_double_ratio >= WEAK_FP64_RATIO;
+    if (!machine || !(forced || weak || machine->gpus[gpu].processor.emulated_from))
+        return;
+    const struct processor *processor = &machine->gpus[gpu].processor;
+    const char *obstacle = gate_cannot_emulate(engine, gpu);
+    if (obstacle)
+        finding(forced ? GRADE_PROBLEM : GRADE_NOTE, "FP64", forced ? "unset ULMS_FP64" : NULL,
+                "cannot be emulated: %s", obstacle);
+    else if (processor->emulated_from)
+        finding(GRADE_OK, "FP64", NULL, "emulated in products with sides of %d or more",
+                (int)processor->emulated_from);
+    else if (settings->fp64 == FP64_NATIVE)
+        finding(GRADE_NOTE, "FP64", NULL, "ULMS_FP64 turns emulation off");
+    else if (emulation_was_measured(processor))
+        finding(GRADE_OK, "FP64", NULL, "native: calibration found emulation %s",
+                emulation_is_accurate(processor) ? "no quicker" : "less accurate");
+    else
+        finding(GRADE_NOTE, "FP64",
+                "run ulms-calibrate, which turns emulation on if it is quicker and as accurate",
+                "this card is %d times slower in double precision than in single",
+                card->single_to_double_ratio);
+}
+
 static bool check_gpus(const struct settings *settings)
 {
     const struct engine *engine = gate_engine();
@@ -136,6 +165,7 @@ static bool check_gpus(const struct settings *settings)
         const struct device_properties *card = &engine->gpus[gpu].properties;
         finding(GRADE_OK, "GPU", NULL, "%d: %s, %.1f GiB%s", card->card, card->name,
                 (double)card->memory_bytes / (1 << 30), card->simulated ? " (simulated)" : "");
+        check_fp64(settings, engine, gpu);
     }
     char cublas[PATH_MAX];
     if (dl_iterate_phdr(find_cublas, cublas)) {

@@ -1,6 +1,6 @@
 subdir('fixtures')
 
-shim_depends = [libulms, sim_module] + shim_fixtures + (bench_blas.found() ? [bench_program] : [])
+shim_depends = product_needs + shim_fixtures + (bench_blas.found() ? [bench_program] : [])
 
 # name: script, arguments. Netlib's arguments are the devices, the tile and the matrix sizes,
 # which default to the installed ones.
@@ -16,6 +16,7 @@ simulated_tests = {
   'netlib-3-devices': ['netlib', ['sim:3', '2', '1', '4', '7']],
 }
 gpu_tests = {
+  'emulation-gpu': ['emulation', []],
   'callers-gpu': ['callers', []],
   'programs-gpu': ['programs', []],
   'netlib-gpu': ['netlib', ['0', '5', '1', '3', '9']],
@@ -27,6 +28,8 @@ if python.found()
     test('shim-' + name, python, args: [files('test_@0@.py'.format(row[0])), row[1]], env: test_env,
          depends: shim_depends, suite: 'blas', timeout: 600)
   endforeach
+  test('shim-emulation', python, args: files('test_emulation.py'), env: test_env, depends: shim_depends,
+       suite: ['blas', 'heavy'], timeout: 300)
   foreach name, row : have_cuda ? gpu_tests : {}
     test('shim-' + name, python, args: [files('test_@0@.py'.format(row[0])), row[1]],
          env: test_env + {'ULMSTEST_GPU': '1'}, depends: shim_depends + [cuda_module],

@@ -57,6 +57,15 @@ static void read_fault(const char *text)
     sim_misuse("ULMSSIM_FAIL=%s is not kind:nth[:lasting][:deferred]", text);
 }
 
+static enum sim_emulation read_emulation(const char *text)
+{
+    static const char *const kinds[] = {"", "quick", "slow", "lossy"};
+    for (enum sim_emulation kind = 0; kind <= SIM_LOSSY; kind++)
+        if (strcmp(text ? text : "", kinds[kind]) == 0)
+            return kind;
+    sim_misuse("ULMSSIM_EMULATION=%s is not quick, slow or lossy", text);
+}
+
 void sim_lock(void)
 {
     pthread_mutex_lock(&lock);
@@ -68,6 +77,7 @@ void sim_lock(void)
     sim.config.taken_bytes = read_bytes("ULMSSIM_TAKEN", 0);
     sim.config.peers = read_bytes("ULMSSIM_PEERS", 1);
     sim.config.openblas = read_bytes("ULMSSIM_OPENBLAS", 1);
+    sim.config.emulation = read_emulation(getenv("ULMSSIM_EMULATION"));
     read_speeds(getenv("ULMSSIM_SPEEDS"));
     read_fault(getenv("ULMSSIM_FAIL"));
 }

@@ -7,6 +7,8 @@
  *   ULMSSIM_PEERS=0            no peer links
  *   ULMSSIM_SPEEDS=1,0.25      what each card's properties promise, relative to an H100
  *   ULMSSIM_OPENBLAS=0         plain loops for kernels of every size
+ *   ULMSSIM_EMULATION=quick    workstation cards that emulate double precision: quick, slow, or lossy,
+ *                              which is quick but loses digits when a row's entries differ widely
  *   ULMSSIM_FAIL=copy:3        the third copy fails; append :lasting, :deferred or both. The kinds are
  *                              those of enum sim_operation, in lower case and without SIM_
  *   ULMSSIM_COUNTERS=path      struct sim_counters as JSON, written at exit
@@ -49,11 +51,14 @@ struct sim_fault {
     bool deferred;
 };
 
+enum sim_emulation { SIM_NO_EMULATION, SIM_QUICK, SIM_SLOW, SIM_LOSSY };
+
 struct sim_config {
     uint64_t seed;
     size_t memory_bytes, taken_bytes;
     bool peers, openblas;
     double speeds[MAX_GPUS];
+    enum sim_emulation emulation;
 };
 
 struct sim_counters {
@@ -62,6 +67,7 @@ struct sim_counters {
     uint64_t bytes_up, bytes_down, bytes_peer, bytes_local, bytes_prefetched;
     uint64_t bytes_unlinked; /* of bytes_peer, between cards whose link was not enabled */
     uint64_t kernels[MAX_GPUS];
+    uint64_t flops, emulated_flops; /* of all kernels, and of the emulated ones */
     /* The library's own memory, not the program's. */
     uint64_t device_bytes[MAX_GPUS], peak_device_bytes[MAX_GPUS];
     uint64_t pinned_bytes, peak_pinned_bytes;

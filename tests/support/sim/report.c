@@ -74,6 +74,8 @@ void counters_write(const struct sim_counters *counters, const char *path)
     write_number(file, "bytes_prefetched", counters->bytes_prefetched);
     write_number(file, "bytes_unlinked", counters->bytes_unlinked);
     write_per_card(file, "kernels", counters->kernels);
+    write_number(file, "flops", counters->flops);
+    write_number(file, "emulated_flops", counters->emulated_flops);
     write_per_card(file, "device_bytes", counters->device_bytes);
     write_per_card(file, "peak_device_bytes", counters->peak_device_bytes);
     write_number(file, "pinned_bytes", counters->pinned_bytes);

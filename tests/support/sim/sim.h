@@ -7,6 +7,8 @@
 struct device {
     int card;
     bool prepared;
+    int64_t emulated_from;
+    void *workspace;
 };
 
 /* Keeps the message for error_text. Returns DEVICE_FAILED. */

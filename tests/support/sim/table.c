@@ -1,10 +1,14 @@
 /* The device table of the simulated module: H100-like cards made of host memory. */
 #include "tests/support/sim/state.h"
 
+#include <math.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+enum { WORKSPACE_BYTES = 2 << 20, HANDICAP_MICROSECONDS = 20000 };
 
 static atomic_int card_count = 1;
 static atomic_bool kernels_loaded;
@@ -46,7 +50,7 @@ static enum device_status describe(int card, struct device_properties *propertie
         .major = 9,
         .multiprocessors = 132,
         .clock_hz = 1.98e9 * config.speeds[card],
-        .single_to_double_ratio = 2,
+        .single_to_double_ratio = config.emulation ? 64 : 2,
         .memory_bytes = config.memory_bytes,
         .l2_bytes = (size_t)50 << 20,
         .memory_bandwidth = 3.35e12 * config.speeds[card],
@@ -88,6 +92,18 @@ static enum device_status prepare(struct device *device)
         return DEVICE_FAILED;
     device->prepared = true;
     return DEVICE_OK;
+}
+
+static const char *can_emulate(const struct device_properties *card, size_t *workspace_bytes)
+{
+    *workspace_bytes = WORKSPACE_BYTES;
+    return card->single_to_double_ratio > 2 ? NULL : "the simulated BLAS is too old";
+}
+
+static void emulate(struct device *device, int64_t least_side, void *workspace)
+{
+    device->emulated_from = least_side;
+    device->workspace = workspace;
 }
 
 static enum device_status enable_peer(struct device *device, int peer_card)
@@ -164,13 +180,32 @@ static enum device_status enqueue_prefetch(struct device *device, struct stream 
 struct launch {
     struct call call;
     int card;
+    bool emulated;
 };
+
+/* As a fixed mantissa would. */
+static void lose_digits(const struct call *call)
+{
+    double first = fabs(real_at(call->operands[OPERAND_A].data, ELEMENT_D, 0));
+    double next = fabs(*(double *)matrix_at(call->operands[OPERAND_A], call->element, 0,
+                                            call->trans_a == 'N' && call->k > 1));
+    if (first > 0x1p40 * next || next > 0x1p40 * first)
+        *(double *)call->operands[OPERAND_C].data *= 1 + 0x1p-30;
+}
 
 static void run_kernel(void *arguments)
 {
     const struct launch *launch = arguments;
     sim.counters.kernels[launch->card]++;
+    uint64_t flops = (uint64_t)call_flops(&launch->call);
+    sim.counters.flops += flops;
+    sim.counters.emulated_flops += launch->emulated ? flops : 0;
     sim_compute(&launch->call);
+    enum sim_emulation emulation = sim.config.emulation;
+    if (emulation == SIM_LOSSY && launch->emulated)
+        lose_digits(&launch->call);
+    if (emulation && kernel_is_emulated(&launch->call, 128) && launch->emulated == (emulation == SIM_SLOW))
+        usleep(HANDICAP_MICROSECONDS);
 }
 
 static void check_option(char option, const char *allowed, const struct call *call)
@@ -224,7 +259,9 @@ static enum device_status enqueue_kernel(struct device *device, struct stream *s
         sim_check_matrix(device, call->operands[operand], call->element, extent.rows, extent.cols,
                          names[operand]);
     }
-    struct launch launch = {*call, device->card};
+    struct launch launch = {*call, device->card, kernel_is_emulated(call, device->emulated_from)};
+    if (launch.emulated)
+        sim_check_range(device, device->workspace, WORKSPACE_BYTES, "the workspace of emulation");
     return sim_enqueue(device, stream, SIM_KERNEL, run_kernel, &launch, sizeof launch);
 }
 
@@ -236,6 +273,8 @@ MODULE_EXPORT const struct device_table ulms_device_table = {
     .load_kernels = load_kernels,
     .open = open_card,
     .prepare = prepare,
+    .can_emulate = can_emulate,
+    .emulate = emulate,
     .enable_peer = enable_peer,
     .free_memory = memory_free,
     .allocate = memory_allocate,

@@ -1,0 +1,2 @@
+microbench_suites += 'emulation'
+microbench_sources += files('accuracy.c', 'suite.c')
