@@ -191,7 +191,8 @@ bool job_has_overlap(const struct lapack_job *job)
 bool input_is_overwritten(const struct lapack_job *job, int index)
 {
     for (int o = 0; o < job->output_count; o++)
-        if (job->inputs[index].host.matrix.data == job->outputs[o].host.matrix.data)
+        if (!job->outputs[o].from_host &&
+            job->inputs[index].host.matrix.data == job->outputs[o].host.matrix.data)
             return true;
     return false;
 }

@@ -118,4 +118,5 @@ void output_integers(struct lapack_job *job, void *host, const int64_t *values, 
 /* Whether an output shares memory with an operand other than the input that it replaces. */
 bool job_has_overlap(const struct lapack_job *job);
 
+/* By a download, which may fail half way. */
 bool input_is_overwritten(const struct lapack_job *job, int index);

@@ -107,7 +107,8 @@ static struct svd solve_by_svd(struct lapack_job *job, struct reduction *r)
 void gelsd_recipe(struct lapack_job *job)
 {
     struct reduction r;
-    solve_by_svd(job, &r);
+    struct svd svd = solve_by_svd(job, &r);
+    mark_destroyed(job, &svd);
 }
 
 static void standardise_gelss(const struct problem *problem)

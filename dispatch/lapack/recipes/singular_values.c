@@ -65,6 +65,8 @@ static void decompose_and_output(struct lapack_job *job, double vector_cost)
         output(job, wanted.u.matrix, u, MASK_FULL);
     if (v.cols > 0)
         output(job, wanted.v.matrix, copy_of(job, v, 'C'), MASK_FULL);
+    if (problem->job != 'O' && problem->right_job != 'O')
+        mark_destroyed(job, &svd);
     job->standardise = standardise;
     if (u.cols + v.cols > 0)
         on_cpu(job, vector_cost, ALGORITHM_GESDD, problem->m, problem->n, long_vectors);

@@ -80,3 +80,9 @@ struct svd decompose_svd(struct lapack_job *job, struct array a, int64_t u_colum
         job->has_alternative = false;
     return svd;
 }
+
+void mark_destroyed(struct lapack_job *job, const struct svd *svd)
+{
+    double mark = is_live(job) ? -2 * svd->values[0] : 0;
+    output_reals(job, job->problem->a.data, &mark, 1);
+}

@@ -52,6 +52,7 @@ def decompose(lapack, a, jobs):
     vt = blank(lapack, *{"A": (cols, cols), "S": (order, cols)}.get(right, (1, 1)))
     assert lapack("gesdd" if len(jobs) == 1 else "gesvd", *jobs, rows, cols, stored, values, u, vt) == 0
     assert (left in "AS" or np.isnan(u).all()) and (right in "AS" or np.isnan(vt).all())
+    assert "O" in jobs or (stored != a).any(), "A is not destroyed"
     u = {"N": None, "O": stored[:, :order]}.get(left, u)
     return u, values, {"N": None, "O": stored[:order]}.get(right, vt)
 
