@@ -68,6 +68,7 @@ LINES = [
     Line("R.crossprod", 10000, "x <- general(n, n %/% 2)", "crossprod(x)"),
     Line("R.prcomp", 8000, R_TALL, "prcomp(x)", answer="result[c('sdev', 'rotation', 'x')]"),
     Line("R.eigen", 3000, "a <- definite(n)", "eigen(a, symmetric = TRUE)"),
-    Line("R.lm", 4000, R_TALL + "; y <- general(n, 1)", "lm.fit(x, y)", answer="result$coefficients"),
+    Line("R.lm", 8000, "x <- general(n, n %/% 8); y <- general(n, 1)", "lm.fit(x, y)",
+         answer="result$coefficients"),
 ]
 # fmt: on
