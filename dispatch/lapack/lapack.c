@@ -45,8 +45,7 @@ static const char *screen(struct operation *operation)
 {
     const struct lapack_call *call = (const struct lapack_call *)operation;
     const struct problem *problem = &call->problem;
-    operation->multiplications = lapack_multiplications(signature_of_call(call)->work, (double)problem->m,
-                                                        (double)problem->n, (double)problem->k);
+    operation->multiplications = lapack_multiplications(problem);
     if (call->refusal)
         return call->refusal;
     return lapack_solver_state() == SOLVER_MISSING ? "cuSOLVER is not available" : NULL;

@@ -114,6 +114,17 @@ bool lapack_by_name(const char *name, enum routine *routine, enum element *eleme
     return false;
 }
 
+double lapack_multiplications(const struct problem *problem)
+{
+    const struct signature *signature = signature_of(problem->routine, problem->element);
+    double k = (double)problem->k;
+    double depth = signature->work == FACTORS ? (double)problem_order(problem) + k
+                   : k > LEAST_SOLVES         ? k
+                                              : LEAST_SOLVES;
+    return (double)problem->m * (double)problem->n * depth /
+           (signature->has_values ? 1 : DIRECT_METHOD_DISCOUNT);
+}
+
 recipe *recipe_of(enum routine routine)
 {
     return rows[routine].recipe;

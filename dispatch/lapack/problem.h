@@ -67,11 +67,12 @@ void fortran_call(void *routine, void *const *arguments, int count);
 /* A condition estimate takes this many, and fewer take hardly less time. */
 enum { LEAST_SOLVES = 8 };
 
+/* Only a routine that iterates has enough to do at the orders where products begin to gain. The others'
+ * multiplications count this many times less. */
+enum { DIRECT_METHOD_DISCOUNT = 4 };
+
 /* The counterpart of a level-3 call's m * n * k. */
-static inline double lapack_multiplications(enum work work, double m, double n, double k)
-{
-    return m * n * (work == FACTORS ? (m < n ? m : n) + k : k > LEAST_SOLVES ? k : LEAST_SOLVES);
-}
+double lapack_multiplications(const struct problem *problem);
 
 static inline int64_t problem_order(const struct problem *problem)
 {

@@ -55,7 +55,7 @@ static bool size_test(const struct binding *binding, struct arguments *arguments
     if (limit > SMALLEST_CANDIDATE && signature->has_values && gate_may_ever_offload())
         limit = SMALLEST_CANDIDATE;
     bool small = !__builtin_mul_overflow(m, n, &volume) && !__builtin_mul_overflow(volume, depth, &volume) &&
-                 volume < limit;
+                 volume / (signature->has_values ? 1 : DIRECT_METHOD_DISCOUNT) < limit;
     return !small && handle(binding, arguments, signature->count);
 }
 

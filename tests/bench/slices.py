@@ -31,6 +31,13 @@ def report(name: str, work: Callable[[], object], seconds: float) -> None:
     print(f"  {name:10} {figures} ms, of {len(late)} runs", flush=True)
 
 
+def warm_up(work: Callable[[], object]) -> None:
+    """Long enough for the calls to pay for starting the GPU, and for it to start."""
+    began = time.perf_counter()
+    while "LD_PRELOAD" in os.environ and time.perf_counter() - began < 3:
+        work()
+
+
 def time_slices(options: argparse.Namespace) -> None:
     import numpy as np
 
@@ -48,10 +55,7 @@ def time_slices(options: argparse.Namespace) -> None:
         together.wait()
         np.matmul(a, b[:, columns], out=c[:, columns])
 
-    # Long enough for the calls to pay for starting the GPU, and for it to start.
-    began = time.perf_counter()
-    while "LD_PRELOAD" in os.environ and time.perf_counter() - began < 3:
-        np.matmul(a, b, out=c)
+    warm_up(lambda: np.matmul(a, b, out=c))
     report("one call", lambda: np.matmul(a, b, out=c), options.seconds)
     c[:] = 0
     set_blas_threads(1)
@@ -64,6 +68,7 @@ def time_bmm(options: argparse.Namespace) -> None:
     import torch
 
     a, b = (torch.rand(options.bmm, options.order, options.order) for _ in range(2))
+    warm_up(lambda: torch.bmm(a, b))
     report("torch.bmm", lambda: torch.bmm(a, b), options.seconds)
     torch.testing.assert_close(torch.bmm(a, b)[-1].sum(1), a[-1] @ b[-1].sum(1), rtol=1e-4, atol=0)
 

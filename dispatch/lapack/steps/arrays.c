@@ -69,20 +69,6 @@ void clear(struct lapack_job *job, struct array a)
     take_step(job, step_on(STEP_CLEAR, a));
 }
 
-double probe_value(int64_t row, int64_t col)
-{
-    uint64_t bits = (uint64_t)(row * PROBES + col + 1) * 0x9e3779b97f4a7c15U;
-    bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93U;
-    bits ^= bits >> 32;
-    /* Few enough digits to be the same number in single precision. */
-    return (1 - (double)(bits >> 39 & 2)) * (1 + (double)(bits & 0x3fffff) * 0x1p-22);
-}
-
-double weight_value(int64_t row)
-{
-    return __builtin_fabs(probe_value(row, 0));
-}
-
 static inline double constant_value(int64_t row, int64_t col)
 {
     return col < PROBES ? probe_value(row, col) : col == ONES_COLUMN ? 1 : weight_value(row);

@@ -98,11 +98,23 @@ double largest(struct lapack_job *job, struct array a);
 
 /* PROBES columns of fixed pseudo-random numbers, between 1 and 2 in size. Not to be written. */
 struct array probes(struct lapack_job *job, int64_t rows);
-double probe_value(int64_t row, int64_t col);
 
 /* A column like those, but positive. */
 struct array weights(struct lapack_job *job, int64_t rows);
-double weight_value(int64_t row);
+
+static inline double probe_value(int64_t row, int64_t col)
+{
+    uint64_t bits = (uint64_t)(row * PROBES + col + 1) * 0x9e3779b97f4a7c15U;
+    bits = (bits ^ bits >> 31) * 0xd6e8feb86659fd93U;
+    bits ^= bits >> 32;
+    /* Few enough digits to be the same number in single precision. */
+    return (1 - (double)(bits >> 39 & 2)) * (1 + (double)(bits & 0x3fffff) * 0x1p-22);
+}
+
+static inline double weight_value(int64_t row)
+{
+    return __builtin_fabs(probe_value(row, 0));
+}
 
 /* The gap between 1 and the next number. */
 static inline double precision_of(enum element element)

@@ -7,8 +7,7 @@ enum { GROUP = 8 };
 
 bool has_standard_signs(const struct problem *problem)
 {
-    return lapack_multiplications(FACTORS, (double)problem->m, (double)problem->n, (double)problem->k) >=
-           SMALLEST_CANDIDATE;
+    return lapack_multiplications(problem) >= SMALLEST_CANDIDATE;
 }
 
 /* What turns a vector that has this product with the weights. */

@@ -164,7 +164,7 @@ static void go_wrong(const struct step *step)
         nudge(step, step->b, step->element, step->m, 0, step->n - 1);
     if (sim_is_wrong("right") && step->c.data)
         nudge(step, step->c, step->element, step->n, 0, 0);
-    if (sim_is_wrong("pivot") && has_pivots) {
+    if (sim_is_wrong("pivot") && has_pivots && step->vector) {
         int32_t *pivot = (int32_t *)step->vector + (step->kind == STEP_GETRF ? 2 : 1) * middle;
         *pivot = *pivot == middle + 1 ? *pivot + (step->uplo == 'U' ? -1 : 1) : (int32_t)middle + 1;
     }
