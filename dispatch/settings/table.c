@@ -297,7 +297,8 @@ const struct setting setting_table[SETTING_COUNT] = {
      "simulated devices, which only a build tree has. none or -1 turns offloading off.",
      parse_devices, 0},
     {"TILE", NULL, "auto or a whole number from 1", "auto",
-     "Forces the tile size, in elements. A call that would have over two million kernels stays on the CPU.",
+     "Forces the tile size, in elements. A call that would have over two million kernels stays on the CPU. "
+     "With ULMS_OFFLOAD=always it also splits LU, Cholesky and their solves into panels this wide.",
      parse_tile, 0},
     {"REPORT", NULL, "stderr, a path or none", "none",
      "Totals for each routine, written at exit: a table on stderr, or JSON in a file. In the path, %p is "

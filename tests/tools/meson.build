@@ -7,7 +7,7 @@ test('commands on the GPU', python, args: files('test_gpu.py'), depends: product
      suite: ['tools', 'gpu'], timeout: 300)
 if have_cuda
   test('package', python, args: [files('test_install.py'), 'Package'], depends: sim_module, env: test_env,
-       suite: ['tools', 'heavy'], timeout: 900)
+       suite: ['tools', 'heavy'], timeout: 900, priority: 1)
 endif
 test('wheel', python, args: files('packaging/test_wheel.py'), depends: sim_module, env: test_env,
-     suite: ['tools', 'heavy'], timeout: 900)
+     suite: ['tools', 'heavy'], timeout: 900, priority: 1)

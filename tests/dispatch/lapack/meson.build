@@ -13,17 +13,18 @@ lapack_testers = files('test_netlib.py')
 
 bare_lapack = shared_library('bare_lapack', 'bare_lapack.c', override_options: ['b_sanitize=none'])
 
-foreach name : ['solved', 'composed', 'padded', 'declined', 'wrong_results', 'hard_matrices', 'signs', 'wheels',
-                'wide_integers', 'small', 'too_large', 'recovery',
-                'absent_library', 'unknown_width', 'traced', 'nested_time']
+foreach name : ['solved', 'composed', 'padded', 'declined', 'signs', 'wheels', 'wide_integers', 'small',
+                'too_large', 'absent_library', 'unknown_width', 'traced']
   test('lapack-' + name, python, args: [lapack_programs, name], env: test_env,
        depends: [libulms, sim_module, bare_lapack], suite: 'lapack', timeout: 300)
 endforeach
-test('lapack-mkl', python, args: [lapack_programs, 'mkl'], env: test_env, depends: [libulms, sim_module],
-     suite: ['lapack', 'heavy'], timeout: 300)
+foreach name : ['wrong_results', 'hard_matrices', 'recovery', 'nested_time', 'mkl']
+  test('lapack-' + name, python, args: [lapack_programs, name], env: test_env, depends: [libulms, sim_module],
+       suite: ['lapack', 'heavy'], timeout: 300)
+endforeach
 foreach type : ['s', 'd', 'c', 'z']
   test('lapack-netlib-' + type, python, args: [lapack_testers, type], env: test_env,
-       depends: [libulms, sim_module], suite: 'lapack', timeout: 600)
+       depends: [libulms, sim_module], suite: ['lapack', 'heavy'], timeout: 600)
 endforeach
 
 if have_cuda
