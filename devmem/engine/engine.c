@@ -276,7 +276,8 @@ bool engine_run_paced(void (*job)(struct engine *, void *), void (*meanwhile)(vo
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &turn.cancel_state);
     pthread_mutex_lock(&mailbox.turn);
     activity_begin(ACTIVITY_WORKING);
-    bool accepted = is_serving();
+    /* Exit has waited only for the job in hand, and CUDA's handlers may be running by now. */
+    bool accepted = is_serving() && (pace.eager || !engine_exits_elsewhere());
     if (accepted) {
         turn.jobs_before = mailbox.finished;
         mailbox.job = job;

@@ -61,12 +61,12 @@ static int64_t clear_rank(struct lapack_job *job, const double *values, int64_t 
 {
     if (!is_live(job))
         return order;
-    double rounding = precision_of(job->problem->element) * values[0];
-    double cutoff = job->problem->cutoff * values[0], noise = (2 + __builtin_sqrt((double)order)) * rounding;
+    double cutoff = job->problem->cutoff * values[0];
+    double noise = (2 + __builtin_sqrt((double)order)) * precision_of(job->problem->element) * values[0];
     int64_t rank = 0;
     for (int64_t i = 0; i < order; i++) {
         rank += values[i] > cutoff;
-        if (__builtin_fabs(values[i] - cutoff) <= 2 * rounding || greater(values[i], cutoff) <= noise)
+        if (__builtin_fabs(values[i] - cutoff) <= noise || greater(values[i], cutoff) <= noise)
             refuse(job, rank_in_doubt);
     }
     return rank;

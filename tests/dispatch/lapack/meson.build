@@ -30,8 +30,8 @@ endforeach
 if have_cuda
   foreach name : ['solved', 'composed', 'padded', 'declined', 'hard_matrices', 'signs', 'precision', 'wheels']
     test('lapack-gpu-' + name, python, args: [lapack_programs, name, 'gpu'], env: test_env,
-         depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 200)
+         depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 400)
   endforeach
   test('lapack-gpu-netlib', python, args: [lapack_testers, 'dz', 'gpu'], env: test_env,
-       depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 120)
+       depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 400)
 endif

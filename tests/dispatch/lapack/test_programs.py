@@ -5,6 +5,7 @@ import json
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from ctypes.util import find_library
 from pathlib import Path
 
@@ -132,16 +133,13 @@ def hard_matrices():
         if ON_GPU
         else [("sz", "48")]
     )
-    for arguments in runs:
-        print(
-            run(
-                "hard_matrices.py",
-                *arguments,
-                packages=("numpy", "scipy"),
-                env={"OPENBLAS_NUM_THREADS": 4 if ON_GPU else 1},
-                skip=harness.SKIP_LEVEL3,
-            ).stdout
-        )
+    options = {"env": {"OPENBLAS_NUM_THREADS": 2 if ON_GPU else 1}, "skip": harness.SKIP_LEVEL3}
+
+    def judge(arguments):
+        print(run("hard_matrices.py", *arguments, packages=("numpy", "scipy"), **options).stdout)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(judge, runs))
 
 
 def signs():

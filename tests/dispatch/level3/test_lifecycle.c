@@ -145,6 +145,49 @@ static void exit_while_other_threads_call(int variant)
         usleep(50);
 }
 
+static _Atomic bool engine_held;
+static pthread_t queued_caller;
+
+static void hold_until_exit(struct engine *engine, void *unused)
+{
+    (void)engine, (void)unused;
+    for (engine_held = true; engine_state() == ENGINE_READY;)
+        usleep(200);
+}
+
+static void *hold_engine(void *unused)
+{
+    REQUIRE(engine_run(hold_until_exit, NULL, unused));
+    return NULL;
+}
+
+static void *expect_the_cpu(void *unused)
+{
+    solve_on_the_cpu();
+    return unused;
+}
+
+static void join_queued_caller(void)
+{
+    pthread_join(queued_caller, NULL);
+}
+
+/* The handler stands for those that cuBLAS registers in mid-call, which run before ours. */
+static void a_call_that_is_queued_at_exit_keeps_off_the_gpu(int unused)
+{
+    (void)unused;
+    rig_set_up((struct rig){.tile = 8});
+    solve_one(ROUTE_GPU);
+    atexit(join_queued_caller);
+    pthread_t holder;
+    REQUIRE(pthread_create(&holder, NULL, hold_engine, NULL) == 0);
+    pthread_detach(holder);
+    while (!engine_held)
+        usleep(200);
+    REQUIRE(pthread_create(&queued_caller, NULL, expect_the_cpu, NULL) == 0);
+    usleep(100 * 1000);
+}
+
 static void *call_and_keep_state(void *problem)
 {
     feclearexcept(FE_ALL_EXCEPT);
@@ -307,6 +350,7 @@ int main(int argc, char **argv)
         CASE(a_child_uses_the_gpu_only_if_its_parent_had_not, SANITIZED ? 0 : 1, 1),
         CASE(forks_during_the_start, SANITIZED ? 0 : 8, 1),
         CASE(exit_while_other_threads_call, 8, 2),
+        CASE(a_call_that_is_queued_at_exit_keeps_off_the_gpu, 1, 1),
         CASE(a_caller_with_a_small_stack_and_traps_keeps_its_state, 2, 1),
         CASE(signals_wait_for_the_program, 1, 1),
         CASE(a_write_barrier_works_on_our_threads, SANITIZED ? 0 : 1, 1),

@@ -1,12 +1,13 @@
 """Real programs are offloaded, and right. Also runs on a real GPU."""
 
+import ctypes.util
 import json
 import sys
 import unittest
 from pathlib import Path
 
 import harness
-from fixtures import FORCED, LEVEL3, ON_GPU, fixture, needed
+from fixtures import FORCED, LEVEL3, ON_GPU, needed
 
 HERE = Path(__file__).parent
 
@@ -43,7 +44,8 @@ class Programs(unittest.TestCase):
                 self.assertEqual(self.wheels("numpy torch", *order).routes("sgemm"), (2, 0))
 
     def test_every_spelling(self):
-        fixture("plugin-openblas64.so")  # the wide spellings need that library
+        if not ctypes.util.find_library("openblas64"):
+            self.skipTest("the wide spellings need OpenBLAS with 64-bit integers")
         command = [sys.executable, HERE / "spellings_program.py"]
         on_cpu, offloaded = harness.run(command, offload="never"), harness.run(command, tile=2, **FORCED)
         self.assertEqual(offloaded.stdout, on_cpu.stdout)
