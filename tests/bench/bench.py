@@ -212,7 +212,7 @@ def parse_options() -> argparse.Namespace:
     add("--budget", type=float, default=0.5, help="seconds of timed calls after which a case stops repeating")
     add("--warm", type=float, default=6, help="the most seconds to spend on ULMS's cold start")
     add("--timeout", type=float, default=120, help="seconds that one process may take")
-    add("--json", type=Path, help="also write the results here, for chart.py")
+    add("--json", type=Path, help="also write the results here")
     options = parser.parse_intermixed_args()
     for name in options.cases:
         if name not in SETS and ":" not in name:

@@ -1,53 +1,37 @@
 #!/usr/bin/env python3
-"""Draws the results of `bench.py --json` as an SVG chart. Needs Matplotlib."""
+"""Draws the results of `lines.py --json` as an SVG chart of speed-ups. Needs Matplotlib."""
 
 import argparse
+import fnmatch
 import json
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
-SERIES = {
-    "ulms": ("ULMS", "#0b6bcb"),
-    "nvblas-tuned": ("NVBLAS, tuned", "#e69f00"),
-    "nvblas": ("NVBLAS", "#f3d28b"),
-    "openblas": ("OpenBLAS", "#999999"),
-}
+SERIES = {"ulms": ("unchanged, with ULMS", "#0b6bcb"), "port": ("rewritten for CUDA tensors", "#b5b5b5")}
+BAR_HEIGHT = 0.4
 
 
-def trusted_seconds(case: dict[str, Any], peer: str) -> float:
-    result = case["results"].get(peer, {})
-    return 0 if "problem" in result else float(result.get("seconds", 0))
-
-
-def draw(run: dict[str, Any]) -> Figure:
-    bars, ticks, position = [], {}, 0.0
-    for case in run["cases"]:
-        floor = trusted_seconds(case, "floor")
-        times = {peer: seconds for peer in SERIES if (seconds := trusted_seconds(case, peer))}
-        if floor and times:
-            ticks[position + (len(times) - 1) / 2] = case["label"]
-            bars += [(peer, position + i, floor / times[peer], times[peer]) for i, peer in enumerate(times)]
-            position += len(times) + 0.7
-    if not bars:
-        raise ValueError("no case has both a floor and a time")
-    figure = Figure(figsize=(8, 1.4 + 0.15 * position), layout="constrained")
+def draw(lines: list[dict[str, Any]]) -> Figure:
+    if not lines:
+        raise ValueError("no line matches")
+    figure = Figure(figsize=(7.5, 0.9 + 0.3 * len(lines)), layout="constrained")
     axes = figure.subplots()
-    for peer, (name, colour) in SERIES.items():
-        if own := [bar[1:] for bar in bars if bar[0] == peer]:
-            positions, shares, seconds = zip(*own, strict=True)
-            drawn = axes.barh(positions, shares, height=0.9, color=colour, label=name)
-            axes.bar_label(drawn, [f"{1000 * one:,.1f} ms" for one in seconds], padding=3, fontsize=7)
+    for offset, (contender, (label, colour)) in enumerate(SERIES.items()):
+        gains = {
+            row + (offset - 0.5) * BAR_HEIGHT: line["seconds"]["plain"] / line["seconds"][contender]
+            for row, line in enumerate(lines)
+            if {"plain", contender} <= line["seconds"].keys()
+        }
+        bars = axes.barh(list(gains), list(gains.values()), height=BAR_HEIGHT, color=colour, label=label)
+        axes.bar_label(bars, fmt="%.1f\N{MULTIPLICATION SIGN}", padding=3, fontsize=7)
     axes.axvline(1, color="black", linewidth=0.6, linestyle=":")
-    axes.set_yticks(list(ticks), list(ticks.values()), fontsize=8)
-    axes.set_ylim(position - 0.7, -1)
-    axes.margins(x=0.1)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_xlabel("Speed as a share of the hardware floor")
-    axes.set_title(f"{run['gpu']}, {run['cores']} cores", fontsize=10)
+    axes.set_yticks(range(len(lines)), [f"{line['name']} {line['order']}" for line in lines], fontsize=8)
+    axes.set_ylim(len(lines) - 0.4, -0.6)
+    axes.margins(x=0.08)
+    axes.set_xlabel("Speed-up over the CPU (longer is faster)")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(loc="outside upper center", ncols=len(SERIES), frameon=False)
     return figure
@@ -57,10 +41,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("json", type=Path)
     parser.add_argument("svg", type=Path)
+    parser.add_argument("lines", nargs="*", default=["*"], help="such as 'numpy.*'; default: all")
     options = parser.parse_args()
     matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "ulms", "text.parse_math": False})
     try:
-        draw(json.loads(options.json.read_text())).savefig(options.svg, metadata={"Date": None})
+        lines = json.loads(options.json.read_text())["lines"]
+        chosen = [line for line in lines if any(fnmatch.fnmatch(line["name"], p) for p in options.lines)]
+        draw(chosen).savefig(options.svg, metadata={"Date": None})
+    except KeyError as error:
+        parser.error(f"{options.json} is not from lines.py: it has no {error}")
     except (OSError, ValueError) as error:
         parser.error(f"{options.json}: {error}")
 

@@ -14,6 +14,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,8 @@ from line_table import LINES, Line
 CONTENDERS = ("plain", "ulms", "untuned", "port")
 RUNS_PER_TURN = 2
 SETUP_SECONDS = 300
+# The last contender's BLAS threads spin for about a tenth of a second, and would slow the next one.
+SETTLING_SECONDS = 0.15
 
 # Enough work to start the GPU and load its libraries.
 WARM_UPS = {
@@ -148,6 +151,7 @@ class Contest:
             self.reply(name, SETUP_SECONDS)
         for _ in range(self.options.turns):
             for name, result in self.results.items():
+                time.sleep(SETTLING_SECONDS)
                 for _ in range(RUNS_PER_TURN):
                     if result.wants_run(self.options.budget):
                         self.run_once(name)
@@ -168,9 +172,9 @@ def print_record(record: dict[str, Any], contenders: list[str]) -> None:
     seconds, cells, failures = record["seconds"], "", ""
     for name in contenders:
         result = record["contenders"].get(name, {})
-        time = f"{'>' * result['timed_out']}{1000 * seconds[name]:.0f}" if name in seconds else "-"
+        shown = f"{'>' * result['timed_out']}{1000 * seconds[name]:.0f}" if name in seconds else "-"
         gain = f"{seconds['plain'] / seconds[name]:.1f}x" if {name, "plain"} <= seconds.keys() else ""
-        cells += f"{time:>8} {gain:>6}"
+        cells += f"{shown:>8} {gain:>6}"
         failures += f"  {name}: {result['failure']}" if result.get("failure") else ""
     print(f"{record['name']:22}{record['order']:6}{cells}{failures}", flush=True)
 
