@@ -9,7 +9,7 @@ if cmocka.found()
   foreach name, arguments : {'profile': files('profile-v1.txt'), 'times': [], 'emulation': []}
     program = executable('test_' + name, 'test_' + name + '.c', dependencies: [microbench_dep, cmocka])
     sanitized += program
-    test(name, program, args: arguments, suite: ['perfdb', 'sanitized'], timeout: 120,
+    test(name, program, args: arguments, suite: ['perfdb', 'sanitized', 'serial'], timeout: 120,
          env: test_env + {'LOCPATH': meson.current_build_dir()})
   endforeach
 endif

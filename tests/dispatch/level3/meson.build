@@ -23,7 +23,8 @@ foreach name, real_devices : core_tests
   program = executable('test_' + name, 'test_@0@.c'.format(name), link_with: rig, dependencies: support_dep)
   core_programs += {name: program}
   sanitized += program
-  test(name, program, suite: ['level3', 'sanitized'], env: test_env, depends: sim_module, timeout: 600)
+  test(name, program, suite: ['level3', 'sanitized'] + (name == 'plan' ? ['serial'] : []), env: test_env,
+       depends: sim_module, timeout: 600, priority: name == 'faults' ? 1 : 0)
   foreach devices : have_cuda ? real_devices : []
     test('@0@ on @1@'.format(name, devices), program, suite: ['gpu', 'level3'],
          env: test_env + {'ULMSTEST_DEVICES': devices}, depends: [sim_module, cuda_module], timeout: 300)

@@ -4,7 +4,7 @@ if cmocka.found()
     program = executable('test_' + name, 'test_' + name + '.c', link_with: world,
                          dependencies: [microbench_dep, cmocka])
     sanitized += program
-    test(name, program, suite: ['route', 'sanitized'], timeout: 120,
+    test(name, program, suite: ['route', 'sanitized', 'serial'], timeout: 120,
          env: test_env)
   endforeach
 endif
