@@ -218,6 +218,7 @@ def minimum_norm(lapack, n):
         )
         assert ours[7][0] == real[7][0] == rank, (routine, ours[7], real[7])
         check_close(ours[4][:cols], real[4][:cols], routine)
+        assert routine != "gelsd" or (ours[3] != a).any(), "A is not destroyed"
         if rank == cols < rows:
             residuals = (np.linalg.norm(side[4][cols:], axis=0) for side in (ours, real))
             check_close(*residuals, f"the residual of {routine}")
