@@ -3,9 +3,9 @@
 #include "dispatch/level3/level3.h"
 #include "tests/support/reference.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 static const double real_card_bytes = 80e9;
 
@@ -122,4 +122,31 @@ void copy_inputs(const struct call *to, const struct call *from)
 void copy_output(const struct call *to, const struct call *from)
 {
     copy_operand(to, from, OPERAND_C, true);
+}
+
+static _Atomic bool engine_held;
+static bool (*engine_released)(void);
+
+static void hold(struct engine *engine, void *unused)
+{
+    (void)engine, (void)unused;
+    for (engine_held = true; !engine_released();)
+        usleep(200);
+}
+
+static void *run_hold(void *unused)
+{
+    REQUIRE(engine_run(hold, NULL, unused));
+    return NULL;
+}
+
+pthread_t hold_engine(bool (*released)(void))
+{
+    pthread_t holder;
+    engine_held = false;
+    engine_released = released;
+    REQUIRE(pthread_create(&holder, NULL, run_hold, NULL) == 0);
+    while (!engine_held)
+        usleep(200);
+    return holder;
 }

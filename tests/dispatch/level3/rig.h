@@ -6,6 +6,8 @@
 #include "tests/support/problem.h"
 #include "tests/support/simulator.h"
 
+#include <pthread.h>
+
 /* Zeroes mean one linked device, every call offloaded, the planner's tile and an H100's memory. */
 struct rig {
     int devices;
@@ -34,6 +36,9 @@ void solve_shape(struct rng *rng, struct call shape, enum route route);
 
 /* Makes the problem's operands count as the program's own memory of this kind, on the simulated device. */
 void adopt_operands(const struct problem *problem, enum memory_kind kind);
+
+/* Occupies the engine from a new thread, which it returns, so that calls queue until `released`. */
+pthread_t hold_engine(bool (*released)(void));
 
 /* Zeroed pages that nothing else shares, and that cost nothing until they are touched. */
 char *map_pages(size_t bytes);

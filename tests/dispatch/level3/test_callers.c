@@ -19,7 +19,7 @@ static struct caller {
 } callers[CALLERS];
 
 static _Thread_local sigjmp_buf back;
-static _Atomic bool engine_held, engine_released;
+static _Atomic bool engine_released;
 
 static void *call_slice(void *context)
 {
@@ -35,17 +35,9 @@ static void *call_slice(void *context)
     return NULL;
 }
 
-static void hold(struct engine *engine, void *unused)
+static bool is_released(void)
 {
-    (void)engine, (void)unused;
-    for (engine_held = true; !engine_released;)
-        usleep(200);
-}
-
-static void *hold_engine(void *unused)
-{
-    REQUIRE(engine_run(hold, NULL, unused));
-    return NULL;
+    return engine_released;
 }
 
 static bool is_asleep(pid_t thread)
@@ -66,11 +58,8 @@ static void await_sleep(pid_t _Atomic *thread)
 /* Queues every slice behind another job, and then lets them run. */
 static void run_slices(void (*while_queued)(void))
 {
-    pthread_t holder;
-    engine_held = engine_released = false;
-    REQUIRE(pthread_create(&holder, NULL, hold_engine, NULL) == 0);
-    while (!engine_held)
-        usleep(200);
+    engine_released = false;
+    pthread_t holder = hold_engine(is_released);
     for (struct caller *caller = callers; caller < callers + CALLERS; caller++) {
         caller->id = 0;
         REQUIRE(pthread_create(&caller->thread, NULL, call_slice, caller) == 0);

@@ -145,20 +145,11 @@ static void exit_while_other_threads_call(int variant)
         usleep(50);
 }
 
-static _Atomic bool engine_held;
 static pthread_t queued_caller;
 
-static void hold_until_exit(struct engine *engine, void *unused)
+static bool exit_has_begun(void)
 {
-    (void)engine, (void)unused;
-    for (engine_held = true; engine_state() == ENGINE_READY;)
-        usleep(200);
-}
-
-static void *hold_engine(void *unused)
-{
-    REQUIRE(engine_run(hold_until_exit, NULL, unused));
-    return NULL;
+    return engine_state() != ENGINE_READY;
 }
 
 static void *expect_the_cpu(void *unused)
@@ -179,11 +170,7 @@ static void a_call_that_is_queued_at_exit_keeps_off_the_gpu(int unused)
     rig_set_up((struct rig){.tile = 8});
     solve_one(ROUTE_GPU);
     atexit(join_queued_caller);
-    pthread_t holder;
-    REQUIRE(pthread_create(&holder, NULL, hold_engine, NULL) == 0);
-    pthread_detach(holder);
-    while (!engine_held)
-        usleep(200);
+    pthread_detach(hold_engine(exit_has_begun));
     REQUIRE(pthread_create(&queued_caller, NULL, expect_the_cpu, NULL) == 0);
     usleep(100 * 1000);
 }
