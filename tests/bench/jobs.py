@@ -4,6 +4,7 @@ At scale 1 a job takes 16 server cores some 8 to 26 seconds. They know nothing o
 """
 
 import sys
+from typing import Any
 
 import numpy as np
 
@@ -55,16 +56,25 @@ def torch(scale: float) -> float:
     return float(x[:100].double().norm())
 
 
-def mp2(scale: float) -> float:
-    """The density-fitted MP2 correlation energy of a cluster of water molecules, in PySCF."""
+def hartree_fock(waters: float) -> Any:
+    """PySCF's mean field, not yet solved, for a cluster of water molecules with 58 functions each."""
     from pyscf import gto, scf  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
     atoms = []
-    for i in range(max(round(12 * scale), 1)):
+    for i in range(max(round(waters), 1)):
         x, y, z = 3.0 * (i % 2), 3.0 * (i // 2 % 2), 3.0 * (i // 4)
         atoms += [("O", (x, y, z)), ("H", (x + 0.96, y, z)), ("H", (x - 0.24, y + 0.93, z))]
-    molecule = gto.M(atom=atoms, basis="cc-pvtz", verbose=0, max_memory=32000)
-    return float(scf.RHF(molecule).density_fit().run().MP2().run().e_corr)
+    return scf.RHF(gto.M(atom=atoms, basis="cc-pvtz", verbose=0, max_memory=32000))
+
+
+def mp2(scale: float) -> float:
+    """The density-fitted MP2 correlation energy."""
+    return float(hartree_fock(12 * scale).density_fit().run().MP2().run().e_corr)
+
+
+def ccsd(scale: float) -> float:
+    """The coupled-cluster correlation energy. Its products are many and of middling size."""
+    return float(hartree_fock(3 * scale).run().CCSD().run().e_corr)
 
 
 def small(scale: float) -> float:

@@ -25,7 +25,7 @@ import hpl
 
 # A job's program and its scale.
 JOBS = {
-    **{name: (name, 1.0) for name in ("ridge", "pca", "gp", "torch", "mp2", "hpl")},
+    **{name: (name, 1.0) for name in ("ridge", "pca", "gp", "torch", "mp2", "ccsd", "hpl")},
     **{f"{name}-short": (name, 0.15) for name in ("ridge", "pca", "gp", "torch", "hpl")},
     "small-short": ("small", 1.0),
 }
@@ -187,7 +187,7 @@ def main() -> int:
         if JOBS[job][0] == "hpl" and not (options.hpl and Path(options.hpl).exists()):
             print(f"{job:12} skipped: name the program with --hpl")
             continue
-        if job == "mp2" and not has_pyscf(options.python):
+        if job in ("mp2", "ccsd") and not has_pyscf(options.python):
             print(f"{job:12} skipped: {options.python} has no PySCF")
             continue
         results = run_job(job, options)
