@@ -23,14 +23,14 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
 import hpl
 
+LONG_JOBS, PYSCF_JOBS = ("ridge", "pca", "gp", "torch", "hpl"), ("mp2", "ccsd")
 # A job's program and its scale.
 JOBS = {
-    **{name: (name, 1.0) for name in ("ridge", "pca", "gp", "torch", "mp2", "ccsd", "hpl")},
-    **{f"{name}-short": (name, 0.15) for name in ("ridge", "pca", "gp", "torch", "hpl")},
+    **{name: (name, 1.0) for name in LONG_JOBS + PYSCF_JOBS},
+    **{f"{name}-short": (name, 0.15) for name in LONG_JOBS},
     "small-short": ("small", 1.0),
 }
 PEERS = ("plain", "ulms", "early", "nvblas")
-LONG_SECONDS = 20
 
 
 @dataclass
@@ -64,18 +64,19 @@ def job_command(job: str, options: argparse.Namespace, folder: Path) -> list[str
 
 
 def describe_reports(folder: Path) -> str:
-    """Where the time went: the slowest routines with their calls and seconds, in the busiest process."""
-    processes = [
-        [
-            (totals[f"{side}_seconds"], f"{name} {totals[f'{side}_calls']}x {side.upper()}")
-            for name, totals in json.loads(path.read_text())["routines"].items()
-            for side in ("gpu", "cpu")
-            if totals[f"{side}_calls"]
-        ]
-        for path in folder.glob("report-*.json")
+    """Where the time went in the process that spent most of it in BLAS and LAPACK."""
+    reports = [json.loads(path.read_text()) for path in folder.glob("report-*.json")]
+    if not reports:
+        return "no call seen"
+    report = max(reports, key=lambda report: report["time"]["wall_seconds"] - report["time"]["other_seconds"])
+    parts = [
+        (totals[f"{side}_seconds"], f"{name} {totals[f'{side}_calls']}x {side.upper()}")
+        for name, totals in report["routines"].items()
+        for side in ("gpu", "cpu")
+        if totals[f"{side}_calls"]
     ]
-    parts = sorted(max(processes, key=lambda parts: sum(part[0] for part in parts), default=[]), reverse=True)
-    return ", ".join(f"{label} {seconds:.2f} s" for seconds, label in parts[:5]) or "no call seen"
+    parts = [(report["time"]["other_seconds"], "outside BLAS and LAPACK"), *sorted(parts, reverse=True)[:5]]
+    return ", ".join(f"{label} {seconds:.2f} s" for seconds, label in parts)
 
 
 def run_once(job: str, peer: str, options: argparse.Namespace, folder: Path) -> Result:
@@ -116,27 +117,48 @@ def run_once(job: str, peer: str, options: argparse.Namespace, folder: Path) -> 
     return result
 
 
-def run_job(job: str, options: argparse.Namespace) -> dict[str, Result]:
-    """Each peer's best run. Peers take turns, so that a drifting machine favours none."""
-    best: dict[str, Result] = {}
-    for _ in range(options.repeats if job.endswith("-short") else 1):
-        for peer in options.peers:
+def run_job(job: str, options: argparse.Namespace) -> dict[str, list[Result]]:
+    """Peers take turns, and their order turns round, so that neither drift nor going first favours one."""
+    runs: dict[str, list[Result]] = {peer: [] for peer in options.peers}
+    for turn in range(options.repeats if job.endswith("-short") else 1):
+        for peer in reversed(options.peers) if turn % 2 else options.peers:
             with tempfile.TemporaryDirectory() as folder:
                 result = run_once(job, peer, options, Path(folder))
-            expected = best["plain"].answer if "plain" in best else None
+            expected = runs["plain"][0].answer if runs.get("plain") else None
             if (
                 expected
                 and result.answer is not None
                 and not math.isclose(result.answer, expected, rel_tol=1e-4)
             ):
                 result.failure = f"WRONG: {result.answer} against {expected}"
-            if (
-                peer not in best
-                or result.failure
-                or (not best[peer].failure and result.seconds < best[peer].seconds)
-            ):
-                best[peer] = result
-    return best
+            runs[peer].append(result)
+    return runs
+
+
+def first_failure(runs: list[Result]) -> str:
+    return next((run.failure for run in runs if run.failure), "")
+
+
+def speed_up(plain: list[Result], runs: list[Result]) -> tuple[float, float]:
+    """The geometric mean over the turns, and two standard errors of it; NaN after one turn."""
+    logs = [math.log(base.seconds / run.seconds) for base, run in zip(plain, runs, strict=True)]
+    mean = math.exp(statistics.mean(logs))
+    return mean, 2 * mean * statistics.stdev(logs) / len(logs) ** 0.5 if len(logs) > 1 else math.nan
+
+
+def print_job(job: str, runs_by_peer: dict[str, list[Result]]) -> dict[str, float]:
+    """Returns the speed-ups."""
+    plain, speed_ups = runs_by_peer.get("plain"), {}
+    for peer, runs in runs_by_peer.items():
+        ratio = ""
+        if plain and peer != "plain" and not first_failure(plain + runs):
+            speed_ups[peer], margin = speed_up(plain, runs)
+            ratio = f"{speed_ups[peer]:.3f}x" + ("" if math.isnan(margin) else f" +- {margin:.3f}")
+        answer = "" if runs[0].answer is None else f"answer {runs[0].answer:.8g}; "
+        remarks = first_failure(runs) or (answer + runs[0].note).rstrip("; ")
+        seconds = statistics.median(run.seconds for run in runs)
+        print(f"{job:12} {peer:7} {seconds:8.2f} {ratio:>16}  {remarks}", flush=True)
+    return speed_ups
 
 
 def names_from(choices: list[str], text: str) -> list[str]:
@@ -160,7 +182,7 @@ def parse_options() -> argparse.Namespace:
     )
     parser.add_argument("--cap", type=float, default=90, help="seconds after which a run is stopped")
     parser.add_argument("--scale", type=float, default=1, help="multiplies every matrix dimension")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each short job")
+    parser.add_argument("--repeats", type=int, default=12, help="turns of each short job")
     parser.add_argument("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
     parser.add_argument("--hpl", default=shutil.which("xhpl"), help="xhpl; hpcc runs six more benchmarks")
     parser.add_argument(
@@ -175,36 +197,32 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def has_pyscf(python: str) -> bool:
-    return subprocess.run([python, "-c", "import pyscf"], capture_output=True, check=False).returncode == 0
+def imports(python: str, modules: str) -> bool:
+    return not subprocess.run(
+        [python, "-c", f"import {modules}"], capture_output=True, check=False
+    ).returncode
 
 
 def main() -> int:
     options = parse_options()
-    speedups, failed = [], False
-    print(f"{'job':12} {'peer':7} {'seconds':>8} {'speed-up':>9}", flush=True)
+    # Or the first peer alone would wait for the disk.
+    imports(options.python, "scipy.linalg, sklearn.decomposition, sklearn.linear_model, torch")
+    long_speed_ups, failed = [], False
+    print(f"{'job':12} {'peer':7} {'seconds':>8} {'speed-up':>16}", flush=True)
     for job in options.jobs:
         if JOBS[job][0] == "hpl" and not (options.hpl and Path(options.hpl).exists()):
             print(f"{job:12} skipped: name the program with --hpl")
             continue
-        if job in ("mp2", "ccsd") and not has_pyscf(options.python):
+        if job in PYSCF_JOBS and not imports(options.python, "pyscf.cc, pyscf.df, pyscf.mp"):
             print(f"{job:12} skipped: {options.python} has no PySCF")
             continue
-        results = run_job(job, options)
-        plain = results.get("plain")
-        for peer, result in results.items():
-            ratio = ""
-            if plain and not plain.failure and not result.failure:
-                ratio = f"{plain.seconds / result.seconds:.2f}x"
-                if peer == "ulms" and plain.seconds >= LONG_SECONDS:
-                    speedups.append(plain.seconds / result.seconds)
-            failed |= peer in ("ulms", "early") and bool(result.failure)
-            answer = "" if result.answer is None else f"answer {result.answer:.8g}; "
-            remarks = result.failure or (answer + result.note).rstrip("; ")
-            print(f"{job:12} {peer:7} {result.seconds:8.2f} {ratio:>9}  {remarks}", flush=True)
-    if speedups:
-        mean = statistics.geometric_mean(speedups)
-        print(f"geometric mean, {len(speedups)} jobs of {LONG_SECONDS} s or more on the CPU: {mean:.2f}x")
+        runs = run_job(job, options)
+        speed_ups = print_job(job, runs)
+        failed |= bool(first_failure(runs.get("ulms", []) + runs.get("early", [])))
+        if job in LONG_JOBS and "ulms" in speed_ups:
+            long_speed_ups.append(speed_ups["ulms"])
+    if len(long_speed_ups) == len(LONG_JOBS):
+        print(f"geometric mean of {', '.join(LONG_JOBS)}: {statistics.geometric_mean(long_speed_ups):.2f}x")
     return int(failed)
 
 
