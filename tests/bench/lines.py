@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Times everyday lines of NumPy, SciPy, scikit-learn, PyTorch and R in warm processes that take turns.
 
-The contenders: plain; ulms; untuned, which is ULMS with ULMS_HOST_TUNING=off; and port, the line rewritten
-for CUDA tensors with its copies. Every answer is compared with the first contender's.
+The contenders: plain; ulms; untuned, which is ULMS with ULMS_HOST_TUNING=off; tuning, which is ULMS's host
+tuning with all arithmetic on the CPU (not for R); and port, the line rewritten for CUDA tensors with its
+copies. Every answer is compared with the first contender's.
 """
 
 import argparse
@@ -21,8 +22,9 @@ from typing import Any
 
 from line_table import LINES, Line
 
-CONTENDERS = ("plain", "ulms", "untuned", "port")
-RUNS_PER_TURN = 2
+CONTENDERS = ("plain", "ulms", "untuned", "tuning", "port")
+# A turn has at least this many runs, and more of a line so short that two would be mostly noise.
+RUNS_PER_TURN, TURN_SECONDS = 2, 0.05
 SETUP_SECONDS = 300
 # The last contender's BLAS threads spin for about a tenth of a second, and would slow the next one.
 SETTLING_SECONDS = 0.15
@@ -34,6 +36,8 @@ WARM_UPS = {
     ),
     "R": Line("R.warm-up", 6000, "a <- general(n, n)", "solve(a, a %*% a)"),
 }
+# Tuning begins with the warm-up's offload, and outlasts this.
+STOP_OFFLOADING = "n = 0; import ctypes; assert ctypes.CDLL(None).ulms_set(b'offload', b'never') == 0"
 
 
 class WorkerError(Exception):
@@ -43,9 +47,9 @@ class WorkerError(Exception):
 class Worker:
     def __init__(self, contender: str, language: str, options: argparse.Namespace) -> None:
         variables = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
-        if contender in ("ulms", "untuned"):
+        if contender not in ("plain", "port"):
             variables["LD_PRELOAD"] = str(options.build.resolve() / "libulms.so")
-            variables["ULMS_HOST_TUNING"] = "auto" if contender == "ulms" else "off"
+            variables["ULMS_HOST_TUNING"] = "off" if contender == "untuned" else "auto"
         script = Path(__file__).with_name("line_worker." + ("R" if language == "R" else "py"))
         command = [options.rscript if language == "R" else options.python, script]
         self.contender, self.scale, self.unread = contender, options.scale, 0
@@ -59,6 +63,8 @@ class Worker:
         if contender != "plain":
             self.set_up(WARM_UPS[language])
             self.start(WARM_UPS[language])
+        if contender == "tuning":
+            self.send("setup", STOP_OFFLOADING)
 
     def send(self, *fields: str) -> None:
         assert self.process.stdin
@@ -116,7 +122,8 @@ class Contest:
 
     def __init__(self, line: Line, workers: dict[str, Worker], options: argparse.Namespace) -> None:
         self.line, self.workers, self.options = line, workers, options
-        self.results = {name: Result() for name in options.contenders if name != "port" or line.port}
+        able = {"port": bool(line.port), "tuning": line.language == "python"}
+        self.results = {name: Result() for name in options.contenders if able.get(name, True)}
         self.answers: dict[str, list[list[float]]] = {}
 
     def reply(self, name: str, seconds: float) -> Any:
@@ -142,6 +149,15 @@ class Contest:
             self.results[name].failure = f"WRONG: the answer is not that of {first}"
         self.results[name].checked = name != first
 
+    def take_turn(self, name: str) -> None:
+        time.sleep(SETTLING_SECONDS)
+        result = self.results[name]
+        first = len(result.runs)
+        while result.wants_run(self.options.budget) and (
+            len(result.runs) < first + RUNS_PER_TURN or sum(result.runs[first:]) < TURN_SECONDS
+        ):
+            self.run_once(name)
+
     def run(self) -> dict[str, Result]:
         for name in self.results:
             if name not in self.workers:
@@ -150,11 +166,8 @@ class Contest:
         for name in self.results:
             self.reply(name, SETUP_SECONDS)
         for _ in range(self.options.turns):
-            for name, result in self.results.items():
-                time.sleep(SETTLING_SECONDS)
-                for _ in range(RUNS_PER_TURN):
-                    if result.wants_run(self.options.budget):
-                        self.run_once(name)
+            for name in self.results:
+                self.take_turn(name)
         return self.results
 
 
@@ -211,7 +224,9 @@ def parse_options() -> argparse.Namespace:
     add("--lines", type=lambda text: matching(names, text), default=names, help="such as 'numpy.*,R.solve'")
     add("--contenders", type=lambda text: matching([*CONTENDERS], text), default=[*CONTENDERS])
     add("--scale", type=positive, default=1, help="multiplies every order")
-    add("--turns", type=int, choices=range(1, 100), metavar="N", default=2, help="each is of two runs")
+    add(
+        "--turns", type=int, choices=range(1, 100), metavar="N", default=2, help="each is of two runs or more"
+    )
     add("--budget", type=positive, default=1, help="seconds on a line after which a contender runs no more")
     add("--timeout", type=positive, default=10, help="seconds after which a run is stopped")
     add("--json", type=Path, help="where to write the results, anew after each line")
