@@ -3,6 +3,7 @@
 At scale 1 a job takes 16 server cores some 8 to 26 seconds. They know nothing of ULMS.
 """
 
+import os
 import sys
 from typing import Any
 
@@ -58,6 +59,11 @@ def torch(scale: float) -> float:
 
 def hartree_fock(waters: float) -> Any:
     """PySCF's mean field, not yet solved, for a cluster of water molecules with 58 functions each."""
+    import scipy.linalg  # noqa: F401
+
+    # For the wheel's OpenBLAS 0.3.3 alone, SciPy's being loaded by now. Left to itself it takes a recent Xeon
+    # for a Pentium 4, which would flatter the GPU.
+    os.environ["OPENBLAS_CORETYPE"] = "Haswell"
     from pyscf import gto, scf  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
     atoms = []
@@ -69,7 +75,7 @@ def hartree_fock(waters: float) -> Any:
 
 def mp2(scale: float) -> float:
     """The density-fitted MP2 correlation energy."""
-    return float(hartree_fock(12 * scale).density_fit().run().MP2().run().e_corr)
+    return float(hartree_fock(10 * scale).density_fit().run().MP2().run().e_corr)
 
 
 def ccsd(scale: float) -> float:
