@@ -1,6 +1,6 @@
 """The programs that whole_process.py times. Usage: jobs.py NAME SCALE. Each prints one number, its answer.
 
-At scale 1 a job takes 16 server cores some 8 to 26 seconds. They know nothing of ULMS.
+At scale 1 a job takes 16 server cores some 10 to 60 seconds. They know nothing of ULMS.
 """
 
 import os
