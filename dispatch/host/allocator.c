@@ -40,9 +40,16 @@ static void *real_malloc(size_t alignment, size_t bytes)
     return real_allocator.malloc(bytes);
 }
 
-static void *tuned_malloc(size_t bytes)
+__attribute__((noinline)) static void *allocate_unaligned(size_t bytes)
 {
     return allocate(real_malloc, _Alignof(max_align_t), bytes);
+}
+
+/* With nothing kept, nothing could be given back after a failure. */
+static void *tuned_malloc(size_t bytes)
+{
+    return kept_bytes > 0 || bytes >= LARGE_BLOCK_BYTES ? allocate_unaligned(bytes)
+                                                        : real_allocator.malloc(bytes);
 }
 
 static void *tuned_memalign(size_t alignment, size_t bytes)
@@ -84,16 +91,23 @@ static void *tuned_calloc(size_t count, size_t size)
     return real_allocator.calloc(count, size);
 }
 
-static void *tuned_realloc(void *old, size_t bytes)
+__attribute__((noinline)) static void *resize(void *old, size_t bytes)
 {
     make_way_for(old, bytes);
-    if (may_be_large_block(old))
+    if (large_block_is_watched(old))
         large_block_forget(old);
     void *block = real_allocator.realloc(old, bytes);
     if (block || (old && bytes == 0))
         return block;
     large_blocks_release();
     return real_allocator.realloc(old, bytes);
+}
+
+/* Most steps of a block that grows take the C library a few nanoseconds, so they get a plain jump. */
+static void *tuned_realloc(void *old, size_t bytes)
+{
+    return kept_bytes > 0 || large_block_is_watched(old) ? resize(old, bytes)
+                                                         : real_allocator.realloc(old, bytes);
 }
 
 static void tuned_free(void *block)

@@ -18,7 +18,7 @@ static struct kept_block {
 } kept[MOST_KEPT];
 static int count;
 _Atomic size_t kept_bytes;
-static size_t peak; /* of resident memory without them, and without reused ones that are untouched */
+static size_t peak; /* of resident memory without them, and without the idle stretches of reused ones */
 
 static struct mapped_block take_out(int index)
 {
@@ -30,7 +30,8 @@ static struct mapped_block take_out(int index)
 
 static void release_oldest(void)
 {
-    real_allocator.free(take_out(0).start);
+    real_allocator.free(kept[0].block.start);
+    take_out(0);
 }
 
 void kept_blocks_release(void)
@@ -63,6 +64,7 @@ bool kept_blocks_add(struct mapped_block block, int64_t now)
     for (int i = 0; i < count; i++)
         if (kept[i].block.start == block.start)
             return true;
+    reused_blocks_look();
     if (!pages_mostly_exist(block) || room() < 0)
         return false;
     if (count == MOST_KEPT)
@@ -88,6 +90,8 @@ void *kept_blocks_take(size_t bytes, size_t alignment, int64_t now)
 {
     int best = best_fit(bytes, alignment);
     bool close = best >= 0 && kept[best].block.bytes - bytes <= bytes / SLACK_SHARE;
+    if (!close && count > 0)
+        reused_blocks_look();
     /* Cutting a larger one down is better only than losing it. */
     if (!close && (best < 0 || room() >= (int64_t)bytes)) {
         make_room(bytes);
@@ -95,8 +99,11 @@ void *kept_blocks_take(size_t bytes, size_t alignment, int64_t now)
     }
     struct mapped_block block = take_out(best);
     char *cut = close ? NULL : real_allocator.realloc(block.start, bytes);
-    block.start = cut ? cut : block.start; /* a mapping shrinks in place, so it keeps its alignment */
-    reused_blocks_add(block, bytes, now);
+    if (cut) { /* a mapping shrinks in place, so it keeps its alignment */
+        block = (struct mapped_block){cut, bytes};
+        pages_offer_back(block);
+    }
+    reused_blocks_add(block, now);
     return block.start;
 }
 
@@ -104,6 +111,7 @@ int64_t kept_blocks_tend(int64_t now)
 {
     while (count > 0 && now - kept[0].since >= longest_keep)
         release_oldest();
+    reused_blocks_look();
     make_room(0);
     while (reused_blocks_evict(now - longest_keep) || (room() < 0 && reused_blocks_evict(now)))
         continue;

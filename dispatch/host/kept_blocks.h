@@ -6,8 +6,8 @@
 
 #include <stdint.h>
 
-/* Any thread may read this. */
-extern _Atomic size_t kept_bytes;
+/* Any thread may read this. A block counts until it is unmapped. */
+extern _Atomic size_t kept_bytes __attribute__((visibility("hidden")));
 
 /* False if the block is not worth keeping, or may not be kept. */
 bool kept_blocks_add(struct mapped_block block, int64_t now);

@@ -12,7 +12,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { WATCHED_BITS = 8 };
 static const int64_t shortest_wait = 500000; /* nanoseconds */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -20,8 +19,7 @@ static pid_t process;
 static bell news;
 static int64_t next_look;
 
-/* By hash, the program's blocks that may be under watch, so that resizing any other takes no lock. */
-static const void *_Atomic watched[1 << WATCHED_BITS];
+const void *_Atomic watched_blocks[1 << WATCHED_BITS];
 
 struct visit {
     sigset_t signals;
@@ -80,21 +78,16 @@ static struct mapped_block as_mapped(void *start)
     return (struct mapped_block){start, mapped ? bytes : 0};
 }
 
-static const void *_Atomic *place_of(const void *block)
-{
-    return &watched[(uintptr_t)block * 0x9e3779b97f4a7c15 >> (64 - WATCHED_BITS)];
-}
-
 static void forget(const void *block)
 {
     fresh_blocks_forget(block);
-    reused_blocks_forget(block);
-    atomic_compare_exchange_strong(place_of(block), &block, NULL);
+    reused_blocks_abandon(block);
+    atomic_compare_exchange_strong(watched_place(block), &block, NULL);
 }
 
 static void note_watched(const void *block)
 {
-    const void *other = atomic_exchange(place_of(block), block);
+    const void *other = atomic_exchange(watched_place(block), block);
     if (other && other != block)
         forget(other);
 }
@@ -127,7 +120,7 @@ void large_block_made(void *block)
 void large_block_forget(void *block)
 {
     struct visit visit;
-    if (*place_of(block) != block || !enter(&visit))
+    if (!enter(&visit))
         return;
     forget(block);
     leave(&visit);
@@ -140,6 +133,7 @@ bool large_block_keep(void *block)
     if (!mapped.bytes || !enter(&visit))
         return false;
     int64_t now = clock_nanoseconds();
+    reused_blocks_forget(block);
     forget(block);
     bool kept = kept_blocks_add(mapped, now);
     if (kept)

@@ -7,7 +7,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LARGE_BLOCK_BYTES = 4 << 20 };
+enum { LARGE_BLOCK_BYTES = 4 << 20, WATCHED_BITS = 8 };
+
+/* By hash, the program's blocks that may be under watch, so that resizing any other takes no lock. */
+extern const void *_Atomic watched_blocks[1 << WATCHED_BITS] __attribute__((visibility("hidden")));
+
+static inline const void *_Atomic *watched_place(const void *block)
+{
+    return &watched_blocks[(uintptr_t)block * 0x9e3779b97f4a7c15 >> (64 - WATCHED_BITS)];
+}
+
+static inline bool large_block_is_watched(const void *block)
+{
+    return *watched_place(block) == block && block;
+}
 
 /* False if the thread that watches them cannot start. */
 bool large_blocks_begin(void);
@@ -27,7 +40,7 @@ void *large_block_reuse(size_t bytes, size_t alignment);
 /* The real allocator has answered a large request with this block. */
 void large_block_made(void *block);
 
-/* The real allocator is about to resize it. */
+/* The real allocator is about to resize this watched block. */
 void large_block_forget(void *block);
 
 /* Instead of freeing it. False if the real allocator is to free it after all. */

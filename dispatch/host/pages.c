@@ -10,7 +10,7 @@
 #define MADV_PAGEOUT 21
 #endif
 
-enum { SMALLEST_PAGE_BYTES = 4096, SAMPLES = 16 };
+enum { SMALLEST_PAGE_BYTES = 4096, SAMPLES = 16, MARKS = 8 };
 static const uint64_t mark = 0x7ff8c0de756c6d73; /* a NaN, should it be read by mistake */
 
 static char *page_of(const char *address)
@@ -50,36 +50,49 @@ void pages_prefer_huge(struct mapped_block block)
     madvise(first, (size_t)(block.start + block.bytes - first), MADV_HUGEPAGE);
 }
 
-/* Whole huge pages only: that splits none, and spares the allocator's header. */
-static void advise_inside(struct mapped_block block, int advice)
+/* Whole huge pages only: advice for them splits none, and spares the allocator's header. */
+static struct mapped_block inside(struct mapped_block block)
 {
     size_t lead = -(uintptr_t)block.start % HUGE_PAGE_BYTES;
-    madvise(block.start + lead, (block.bytes - lead) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, advice);
+    return (struct mapped_block){block.start + lead,
+                                 (block.bytes - lead) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES};
+}
+
+struct mapped_block pages_stretch(struct mapped_block block, size_t index)
+{
+    struct mapped_block whole = inside(block);
+    size_t pages = whole.bytes / HUGE_PAGE_BYTES;
+    size_t first = pages * index / STRETCHES, end = pages * (index + 1) / STRETCHES;
+    return (struct mapped_block){whole.start + first * HUGE_PAGE_BYTES, (end - first) * HUGE_PAGE_BYTES};
 }
 
 void pages_offer_back(struct mapped_block block)
 {
-    for (size_t i = 0; i < SAMPLES; i++)
-        memcpy(block.start + sample_offset(block.bytes, i), &mark, sizeof mark);
-    advise_inside(block, MADV_FREE);
+    for (size_t index = 0; index < STRETCHES; index++) {
+        struct mapped_block stretch = pages_stretch(block, index);
+        for (size_t i = 0; stretch.bytes && i < MARKS; i++) {
+            char *place = stretch.start + sample_offset(stretch.bytes, i);
+            if (pages_exist(place, 1))
+                memcpy(place, &mark, sizeof mark);
+        }
+    }
+    madvise(inside(block).start, inside(block).bytes, MADV_FREE);
 }
 
 /* The kernel reads them, since the block is the program's again and may be protected. */
-bool pages_keep_marks(struct mapped_block block, size_t marked_bytes)
+bool pages_keep_marks(struct mapped_block stretch)
 {
-    struct iovec places[SAMPLES];
-    size_t count = 0;
-    for (size_t i = 0; i < SAMPLES; i++)
-        if (sample_offset(marked_bytes, i) + sizeof mark <= block.bytes)
-            places[count++] = (struct iovec){block.start + sample_offset(marked_bytes, i), sizeof mark};
-    uint64_t found[SAMPLES] = {0};
-    bool kept = process_vm_readv(getpid(), &(struct iovec){found, sizeof found}, 1, places, count, 0) > 0;
-    for (size_t i = 0; i < count; i++)
+    struct iovec places[MARKS];
+    for (size_t i = 0; i < MARKS; i++)
+        places[i] = (struct iovec){stretch.start + sample_offset(stretch.bytes, i), sizeof mark};
+    uint64_t found[MARKS] = {0};
+    bool kept = process_vm_readv(getpid(), &(struct iovec){found, sizeof found}, 1, places, MARKS, 0) > 0;
+    for (size_t i = 0; i < MARKS; i++)
         kept &= found[i] == mark;
     return kept;
 }
 
-void pages_evict(struct mapped_block block)
+void pages_evict(struct mapped_block stretch)
 {
-    advise_inside(block, MADV_PAGEOUT);
+    madvise(stretch.start, stretch.bytes, MADV_PAGEOUT);
 }

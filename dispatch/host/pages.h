@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { HUGE_PAGE_BYTES = 2 << 20 };
+enum { HUGE_PAGE_BYTES = 2 << 20, STRETCHES = 32 };
 
 struct mapped_block {
     char *start;
@@ -19,12 +19,15 @@ bool pages_mostly_exist(struct mapped_block block);
 
 void pages_prefer_huge(struct mapped_block block);
 
+/* One of the STRETCHES runs of whole huge pages into which a block is cut. A short block has empty ones. */
+struct mapped_block pages_stretch(struct mapped_block block, size_t index);
+
 /* For a freed block. Until its pages are written again, the kernel may take them when it is short of
- * memory. A sample of them get a mark. */
+ * memory. Each stretch gets a few marks, on pages that exist. */
 void pages_offer_back(struct mapped_block block);
 
-/* Whether none has been written over. The block may have been cut down since it had `marked_bytes`. */
-bool pages_keep_marks(struct mapped_block block, size_t marked_bytes);
+/* Whether none has been written over. */
+bool pages_keep_marks(struct mapped_block stretch);
 
 /* Has the kernel take the offered pages now. Whatever the program has written is safe. */
-void pages_evict(struct mapped_block block);
+void pages_evict(struct mapped_block stretch);

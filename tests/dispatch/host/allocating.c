@@ -128,6 +128,36 @@ static long peak_of_untouched_reuse(void)
     return status("VmHWM:");
 }
 
+/* A reused block is filled from `first` to `end` eighths of its length, and a second one in full. */
+static long peak_after_filling(size_t first, size_t end, size_t resized)
+{
+    const size_t bytes = 4 * large, eighth = bytes / 8;
+    free(filled(bytes));
+    char *block = malloc(bytes);
+    touched(block + first * eighth, (end - first) * eighth, sizeof(double), 7);
+    block = resized ? realloc(block, resized) : block;
+    free(filled(bytes));
+    for (size_t at = first * eighth; at < end * eighth; at += page)
+        assert(block[at] == 7);
+    free(block);
+    return status("VmHWM:");
+}
+
+static long peak_of_reuse_filled_at_the_start(void)
+{
+    return peak_after_filling(0, 2, 0);
+}
+
+static long peak_of_reuse_filled_in_the_middle(void)
+{
+    return peak_after_filling(3, 5, 0);
+}
+
+static long peak_of_reuse_that_is_resized(void)
+{
+    return peak_after_filling(0, 1, 5 * large);
+}
+
 static long idle(void)
 {
     long before = status("VmRSS:");
@@ -268,6 +298,9 @@ int main(int argc, char **argv)
                      SCENARIO(peak_of_small_blocks),
                      SCENARIO(peak_of_late_touches),
                      SCENARIO(peak_of_untouched_reuse),
+                     SCENARIO(peak_of_reuse_filled_at_the_start),
+                     SCENARIO(peak_of_reuse_filled_in_the_middle),
+                     SCENARIO(peak_of_reuse_that_is_resized),
                      SCENARIO(idle),
                      SCENARIO(limit),
                      SCENARIO(sparse),

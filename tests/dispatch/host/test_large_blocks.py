@@ -44,7 +44,8 @@ class LargeBlocks(unittest.TestCase):
         self.assertGreater(gained, BLOCK_KIB / 2)
 
     def test_the_peak_grows_by_at_most_a_tenth(self):
-        for name in ("growing_sizes", "small_blocks", "late_touches", "untouched_reuse"):
+        partial = ("reuse_filled_at_the_start", "reuse_filled_in_the_middle", "reuse_that_is_resized")
+        for name in ("growing_sizes", "small_blocks", "late_touches", "untouched_reuse", *partial):
             scenario = f"peak_of_{name}"
             with self.subTest(scenario):
                 self.assertLess(self.figure(scenario), 1.1 * self.figure(scenario, host_tuning="off"))
