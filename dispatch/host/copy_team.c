@@ -8,17 +8,18 @@
 #include <sched.h>
 #include <string.h>
 
-enum { ELEMENT_GRAIN = 16, SPINS_BEFORE_YIELDING = 256 };
+enum { ELEMENT_GRAIN = 16, LINES_AHEAD = 4, SPINS_BEFORE_YIELDING = 256 };
 static const double spin_seconds = 10e-6, linger_seconds = 200e-6;
 
 /* A ticket is a copy's serial number, its count of parts and a clear bit for DONE, from high to low. */
 enum { DONE = 1, PARTS_UNIT = 2, SERIAL_UNIT = 128 };
 _Static_assert(MAX_COPY_THREADS *PARTS_UNIT < SERIAL_UNIT, "the count fits its field");
 
-/* `copy` stands still, and may be read, while a part of it is taken and not done. */
+/* The rest stands still, and may be read, while a part of it is taken and not done. */
 static struct {
     _Alignas(64) _Atomic uint64_t ticket;
     struct strided_copy copy;
+    uintptr_t dense_move; /* since the last copy, if the two are neighbouring columns of a transposition */
 } offer;
 
 /* Each has the same part of every copy, so it finds its neighbouring columns in its own cache. */
@@ -34,24 +35,66 @@ static int parts_of(uint64_t ticket)
     return (int)(ticket % SERIAL_UNIT / PARTS_UNIT);
 }
 
-__attribute__((always_inline)) static inline void copy_elements(struct strided_copy copy, int64_t first,
-                                                                int64_t end, size_t size)
+static struct strided_copy part_of_offer(uint64_t ticket, int part)
+{
+    struct strided_copy copy = offer.copy;
+    int64_t length = divide_up(copy.count, (int64_t)parts_of(ticket) * ELEMENT_GRAIN) * ELEMENT_GRAIN;
+    int64_t first = smaller(part * length, copy.count - 1);
+    copy.from += first * copy.from_stride;
+    copy.to += first * copy.to_stride;
+    copy.count = smaller(length, copy.count - part * length);
+    return copy;
+}
+
+__attribute__((always_inline)) static inline void copy_elements(struct strided_copy copy, size_t size)
 {
 #pragma GCC unroll 4
-    for (int64_t i = first; i < end; i++)
+    for (int64_t i = 0; i < copy.count; i++)
         memcpy(copy.to + i * copy.to_stride, copy.from + i * copy.from_stride, size);
 }
 
-static void copy_part(uint64_t ticket, int part)
+static void copy_part(struct strided_copy part)
 {
-    int64_t length = divide_up(offer.copy.count, (int64_t)parts_of(ticket) * ELEMENT_GRAIN) * ELEMENT_GRAIN;
-    int64_t first = part * length, end = smaller(first + length, offer.copy.count);
-    if (offer.copy.size == 4)
-        copy_elements(offer.copy, first, end, 4);
-    else if (offer.copy.size == 8)
-        copy_elements(offer.copy, first, end, 8);
+    if (part.size == 4)
+        copy_elements(part, 4);
+    else if (part.size == 8)
+        copy_elements(part, 8);
     else
-        copy_elements(offer.copy, first, end, 16);
+        copy_elements(part, 16);
+}
+
+/* 0 unless one side is dense and the other has moved on by one element. */
+static uintptr_t dense_move_between(const struct strided_copy *last, const struct strided_copy *copy)
+{
+    uintptr_t from = (uintptr_t)copy->from - (uintptr_t)last->from,
+              to = (uintptr_t)copy->to - (uintptr_t)last->to;
+    if (copy->from_stride == copy->size)
+        return to == (uintptr_t)copy->size ? from : 0;
+    return copy->to_stride == copy->size && from == (uintptr_t)copy->size ? to : 0;
+}
+
+/* A hint, which reads nothing and cannot fault, so the address need not be the program's. */
+static inline void prefetch(uintptr_t address)
+{
+    __builtin_prefetch((const void *)address, 0, 2);
+}
+
+/* For the next columns of a transposition. Each copy takes a few rows in turn, and several lines of each:
+ * memory serves neighbouring lines faster than scattered ones. */
+static void prefetch_after(struct strided_copy part, uint64_t ticket, uintptr_t dense_move)
+{
+    if (!dense_move)
+        return;
+    bool scatters = part.from_stride == part.size;
+    uintptr_t dense = (uintptr_t)(scatters ? part.from : part.to) + dense_move;
+    const char *strided = scatters ? part.to : part.from;
+    int64_t stride = scatters ? part.to_stride : part.from_stride;
+    int64_t turn = LINES_AHEAD * CACHE_LINE / part.size;
+    for (int64_t row = (int64_t)(ticket / SERIAL_UNIT) % turn; row < part.count; row += turn)
+        for (uintptr_t line = 1; line <= LINES_AHEAD; line++)
+            prefetch((uintptr_t)(strided + row * stride) + line * CACHE_LINE);
+    for (int64_t offset = 0; offset < part.count * part.size; offset += CACHE_LINE)
+        prefetch(dense + (uintptr_t)offset);
 }
 
 static bool take(struct teammate *mate, uint64_t ticket, uint64_t state)
@@ -68,8 +111,11 @@ static void attend(void *argument)
         double idle = clock_seconds() - idle_since;
         uint64_t ticket = offer.ticket;
         if (part < parts_of(ticket) && take(self, ticket, 0)) {
-            copy_part(ticket, part);
+            struct strided_copy own = part_of_offer(ticket, part);
+            uintptr_t dense_move = offer.dense_move;
+            copy_part(own);
             atomic_store_explicit(&self->taken, ticket + DONE, memory_order_release);
+            prefetch_after(own, ticket, dense_move);
         } else if (idle < linger_seconds) {
             if (idle < spin_seconds)
                 thread_pause();
@@ -100,10 +146,13 @@ int copy_team_gather(int wanted)
 
 void copy_team_start(const struct strided_copy *copy, int parts)
 {
+    offer.dense_move = dense_move_between(&offer.copy, copy);
     offer.copy = *copy;
     uint64_t ticket = (offer.ticket / SERIAL_UNIT + 1) * SERIAL_UNIT + (uint64_t)parts * PARTS_UNIT;
     atomic_store_explicit(&offer.ticket, ticket, memory_order_release);
-    copy_part(ticket, 0);
+    struct strided_copy own = part_of_offer(ticket, 0);
+    copy_part(own);
+    prefetch_after(own, ticket, offer.dense_move);
 }
 
 /* Without a clock, whose arithmetic would raise the caller's inexact flag. */
@@ -128,7 +177,7 @@ void copy_team_finish(void)
             continue;
         if (atomic_exchange(&team[part].asleep, false))
             bell_ring(&team[part].alarm);
-        copy_part(ticket, part);
+        copy_part(part_of_offer(ticket, part));
     }
     await_parts(ticket);
 }

@@ -6,6 +6,8 @@
 
 #include <stdatomic.h>
 
+enum { CACHE_LINE = 64 };
+
 struct strided_copy {
     char *from, *to;                /* the first elements */
     int64_t from_stride, to_stride; /* bytes */

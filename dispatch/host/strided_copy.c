@@ -7,7 +7,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { CACHE_LINE = 64, CALLS_BEFORE_SPREADING = 8, SHORTEST_PART = 256, REST_PER_LOSS = 16 };
+enum { CALLS_BEFORE_SPREADING = 8, SHORTEST_PART = 256, REST_PER_LOSS = 16 };
 
 /* Times are nanoseconds. */
 enum { LONGEST_GAP = 100000, SLOWEST_ELEMENT = 50, TRIAL = 4000000, SHORTEST_REST = 2 * TRIAL };

@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <time.h>
 #include <unistd.h>
@@ -70,6 +71,31 @@ static void exactly_the_calls_elements_are_copied(int threads)
             continue;
         REQUIRE(memcmp(target, expected, BYTES) == 0 && errno == EDOM && !fetestexcept(FE_ALL_EXCEPT));
     }
+}
+
+/* The matrix ends at a page that may not be touched, which the hints for further columns point into. */
+static void a_transposition_stays_within_its_matrices(int scatters)
+{
+    enum { COLUMNS = 64, MATRIX_BYTES = COUNT * COLUMNS * 8, GUARD_BYTES = 1 << 16 };
+    strided_copies_begin(3);
+    int64_t *matrices[2];
+    for (int i = 0; i < 2; i++) {
+        size_t bytes = (size_t)divide_up(MATRIX_BYTES, GUARD_BYTES) * GUARD_BYTES;
+        char *mapping = mmap(NULL, bytes + GUARD_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        REQUIRE(mprotect(mapping, bytes, PROT_READ | PROT_WRITE) == 0);
+        matrices[i] = (int64_t *)(mapping + bytes - MATRIX_BYTES);
+    }
+    int64_t *by_rows = matrices[0], *by_columns = matrices[1];
+    for (int64_t i = 0; i < (int64_t)COUNT * COLUMNS; i++)
+        matrices[scatters][i] = i + 1;
+    for (int64_t column = 0; column < COLUMNS; column++) {
+        int64_t *dense = by_columns + column * COUNT, *strided = by_rows + column;
+        while (scatters ? !strided_copy_spread(COUNT, dense, 1, strided, COLUMNS, ELEMENT_D)
+                        : !strided_copy_spread(COUNT, strided, COLUMNS, dense, 1, ELEMENT_D))
+            continue;
+    }
+    for (int64_t i = 0; i < (int64_t)COUNT * COLUMNS; i++)
+        REQUIRE(by_rows[i] == by_columns[i % COLUMNS * COUNT + i / COLUMNS] && by_rows[i] > 0);
 }
 
 static void unsuitable_calls_are_left_alone(int variant)
@@ -199,6 +225,7 @@ int main(int argc, char **argv)
         return SKIPPED;
     static const struct test_case cases[] = {
         CASE(exactly_the_calls_elements_are_copied, 2, 0),
+        CASE(a_transposition_stays_within_its_matrices, 2, 0),
         CASE(unsuitable_calls_are_left_alone, 1, 0),
         CASE(another_caller_ends_the_run, 1, 0),
         CASE(the_threads_sleep_after_a_run, 1, 0),
