@@ -31,6 +31,7 @@ JOBS = {
     "small-short": ("small", 1.0),
 }
 PEERS = ("plain", "ulms", "early", "nvblas")
+WARM_UP_SCALE = 0.1
 
 
 @dataclass
@@ -54,9 +55,9 @@ def peer_variables(peer: str, options: argparse.Namespace, folder: Path) -> dict
     return {}
 
 
-def job_command(job: str, options: argparse.Namespace, folder: Path) -> list[str]:
-    program, scale = JOBS[job]
-    scale *= options.scale
+def job_command(job: str, options: argparse.Namespace, folder: Path, scale: float) -> list[str]:
+    program, own_scale = JOBS[job]
+    scale *= own_scale
     if program == "hpl":
         hpl.write_input(folder, order=int(22000 * scale), block=384, ranks=options.ranks)
         return hpl.command(Path(options.hpl).resolve(), options.ranks)
@@ -79,14 +80,14 @@ def describe_reports(folder: Path) -> str:
     return ", ".join(f"{label} {seconds:.2f} s" for seconds, label in parts)
 
 
-def run_once(job: str, peer: str, options: argparse.Namespace, folder: Path) -> Result:
+def run_once(job: str, peer: str, options: argparse.Namespace, folder: Path, scale: float) -> Result:
     variables = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     variables |= peer_variables(peer, options, folder)
     # Counting every small call would itself show in a short job's time.
     reported = peer == "ulms" and not job.endswith("-short")
     if reported:
         variables["ULMS_REPORT"] = "report-%p.json"
-    command = job_command(job, options, folder)
+    command = job_command(job, options, folder, scale)
     start = time.perf_counter()
     with subprocess.Popen(
         command,
@@ -117,13 +118,21 @@ def run_once(job: str, peer: str, options: argparse.Namespace, folder: Path) -> 
     return result
 
 
+def warm_up(job: str, options: argparse.Namespace) -> None:
+    """An untimed small run of each peer, or the first alone would wait for the disk."""
+    for peer in options.peers:
+        with tempfile.TemporaryDirectory() as folder:
+            run_once(job, peer, options, Path(folder), min(WARM_UP_SCALE, options.scale))
+
+
 def run_job(job: str, options: argparse.Namespace) -> dict[str, list[Result]]:
     """Peers take turns, and their order turns round, so that neither drift nor going first favours one."""
+    warm_up(job, options)
     runs: dict[str, list[Result]] = {peer: [] for peer in options.peers}
     for turn in range(options.repeats if job.endswith("-short") else 1):
         for peer in reversed(options.peers) if turn % 2 else options.peers:
             with tempfile.TemporaryDirectory() as folder:
-                result = run_once(job, peer, options, Path(folder))
+                result = run_once(job, peer, options, Path(folder), options.scale)
             expected = runs["plain"][0].answer if runs.get("plain") else None
             if (
                 expected
@@ -194,6 +203,9 @@ def parse_options() -> argparse.Namespace:
     options = parser.parse_args()
     if not (options.build / "libulms.so").exists():
         parser.error(f"{options.build} holds no libulms.so")
+    if not (python := shutil.which(options.python)):
+        parser.error(f"{options.python} is no program")
+    options.python = os.path.abspath(python)  # jobs run in a folder of their own
     return options
 
 
@@ -205,8 +217,6 @@ def imports(python: str, modules: str) -> bool:
 
 def main() -> int:
     options = parse_options()
-    # Or the first peer alone would wait for the disk.
-    imports(options.python, "scipy.linalg, sklearn.decomposition, sklearn.linear_model, torch")
     long_speed_ups, failed = [], False
     print(f"{'job':12} {'peer':7} {'seconds':>8} {'speed-up':>16}", flush=True)
     for job in options.jobs:
