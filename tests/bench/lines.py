@@ -102,7 +102,8 @@ class Result:
     checked: bool = False  # against another contender's answer
 
     def wants_run(self, budget: float) -> bool:
-        return not self.failure and not self.timed_out and sum(self.runs) < budget
+        """The first run is free: it may have loaded or compiled kernels, and must not be the only one."""
+        return not self.failure and not self.timed_out and sum(self.runs[1:]) < budget
 
 
 def scaled(line: Line, scale: float) -> int:
@@ -227,7 +228,7 @@ def parse_options() -> argparse.Namespace:
     add(
         "--turns", type=int, choices=range(1, 100), metavar="N", default=2, help="each is of two runs or more"
     )
-    add("--budget", type=positive, default=1, help="seconds on a line after which a contender runs no more")
+    add("--budget", type=positive, default=1, help="seconds for a contender on a line, besides its first run")
     add("--timeout", type=positive, default=10, help="seconds after which a run is stopped")
     add("--json", type=Path, help="where to write the results, anew after each line")
     add("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
