@@ -4,18 +4,17 @@
 The time in BLAS and LAPACK is from ULMS's report. The functions are those of the calling thread.
 """
 
-import argparse
 import contextlib
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from line_table import LINES, Line
-from lines import SETUP_SECONDS, Worker, matching, positive, scaled
+from lines import SETUP_SECONDS, Worker, matching, worker_parser
 
 RUNS, FUNCTIONS = 3, 7
 OPEN_REPORT = "import ctypes, json; ulms = ctypes.CDLL(None); ulms.ulms_report.restype = ctypes.c_char_p"
@@ -50,7 +49,7 @@ def profile(line: Line, worker: Worker, samples: Path) -> None:
         reply = worker.finish(SETUP_SECONDS)
         return reply["seconds"], reply["answer"][0][0]
 
-    worker.send("setup", f"n = {scaled(line, worker.scale)}; {line.setup}; {OPEN_REPORT}")
+    worker.set_up(replace(line, setup=f"{line.setup}; {OPEN_REPORT}"))
     run(line.code)
     with sampling(worker.process.pid, samples):
         run(line.code)  # memory that ULMS kept may have gone back while perf started
@@ -63,16 +62,10 @@ def profile(line: Line, worker: Worker, samples: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = worker_parser(__doc__)
     names = [line.name for line in LINES if line.language == "python"]
-    parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("lines", type=lambda text: matching(names, text), help="such as 'scipy.*,numpy.qr'")
-    parser.add_argument("--scale", type=positive, default=1, help="multiplies every order")
-    parser.add_argument("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
     options = parser.parse_args()
-    options.port_device = ""
-    if not (options.build / "libulms.so").exists():
-        parser.error(f"{options.build} holds no libulms.so")
     if not shutil.which("perf"):
         parser.error("perf is not installed")
     worker = Worker("ulms", "python", options)

@@ -54,7 +54,7 @@ class Worker:
         command = [options.rscript if language == "R" else options.python, script]
         self.contender, self.scale, self.unread = contender, options.scale, 0
         self.process = subprocess.Popen(
-            command + [options.port_device] * (contender == "port"),
+            [*command, options.port_device] if contender == "port" else command,
             env=variables,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -217,27 +217,36 @@ def positive(text: str) -> float:
     return float(text)
 
 
+def build_folder(text: str) -> Path:
+    if not Path(text, "libulms.so").exists():
+        raise argparse.ArgumentTypeError(f"{text} holds no libulms.so")
+    return Path(text)
+
+
+def worker_parser(description: str | None) -> argparse.ArgumentParser:
+    """With the options that every Python worker needs."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("build", type=build_folder, help="the build folder")
+    parser.add_argument("--scale", type=positive, default=1, help="multiplies every order")
+    parser.add_argument("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
+    return parser
+
+
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = worker_parser(__doc__)
     names = [line.name for line in LINES]
     add = parser.add_argument
-    add("build", type=Path, help="the build folder")
     add("--lines", type=lambda text: matching(names, text), default=names, help="such as 'numpy.*,R.solve'")
     add("--contenders", type=lambda text: matching([*CONTENDERS], text), default=[*CONTENDERS])
-    add("--scale", type=positive, default=1, help="multiplies every order")
     add(
         "--turns", type=int, choices=range(1, 100), metavar="N", default=2, help="each is of two runs or more"
     )
     add("--budget", type=positive, default=1, help="seconds for a contender on a line, besides its first run")
     add("--timeout", type=positive, default=10, help="seconds after which a run is stopped")
     add("--json", type=Path, help="where to write the results, anew after each line")
-    add("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
     add("--rscript", default=shutil.which("Rscript"), help="without one, the R lines are left out")
     add("--port-device", default="cuda", help="cpu checks the ports' answers without a GPU")
-    options = parser.parse_args()
-    if not (options.build / "libulms.so").exists():
-        parser.error(f"{options.build} holds no libulms.so")
-    return options
+    return parser.parse_args()
 
 
 def run_language(language: str, options: argparse.Namespace, records: list[dict[str, Any]]) -> None:
