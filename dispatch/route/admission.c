@@ -38,9 +38,12 @@ bool start_pays(const struct machine *machine, double gain_seconds)
 void note_missed_gain(struct router *router, const struct machine *machine, double gain_seconds)
 {
     earn(router, gain_seconds);
-    /* One call proves nothing about the next, and a start that is never used only delays the exit. */
-    if (++router->missed_calls > 1 && router->platform->engine_state() == ENGINE_COLD &&
-        spend(router, start_margin * machine->host.cold_start))
+    /* One call proves nothing about the next, and a start that is never used only delays the exit. So a call
+     * counts for half of the price at most, however large it is. */
+    double price = start_margin * machine->host.cold_start;
+    router->missed_nanoseconds += nanoseconds(lesser(gain_seconds, price / 2));
+    if (router->missed_nanoseconds >= 2 * nanoseconds(price / 2) &&
+        router->platform->engine_state() == ENGINE_COLD && spend(router, price))
         router->platform->start();
 }
 

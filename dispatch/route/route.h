@@ -126,7 +126,8 @@ struct router {
     _Atomic int64_t credit_nanoseconds;
     _Atomic int64_t queued_nanoseconds;
     _Atomic int callers; /* threads that are in a call which the GPUs might have */
-    _Atomic int missed_calls;
+    /* The gains that speak for a start; see note_missed_gain. */
+    _Atomic int64_t missed_nanoseconds;
 };
 
 struct router *process_router(void);

@@ -118,6 +118,35 @@ TEST(one_call_only)
         }
 }
 
+static void play_size(int64_t size)
+{
+    program.work.size = size;
+    program.model = world_model(&program.work);
+    play(1, (struct conditions){1, 1, 0});
+}
+
+/* As R's solve(), which follows dgesv with dgecon. */
+TEST(a_lesser_call_beside_a_large_one_starts_no_gpu_that_goes_unused)
+{
+    for (int lesser_first = 0; lesser_first < 2; lesser_first++)
+        for (int64_t size = 2000; size <= sizes[FACTORIZATION][VAST]; size += size / 50) {
+            begin(typical_gpu(0), FACTORIZATION, size);
+            play_size(lesser_first ? size / 2 : size);
+            play_size(lesser_first ? size : size / 2);
+            assert_int_equal(world.starts, world.offloads > 0);
+        }
+}
+
+TEST(a_second_large_call_starts_the_gpu)
+{
+    for (int64_t size = 2000; size <= sizes[FACTORIZATION][VAST]; size += size / 50) {
+        begin(typical_gpu(0), FACTORIZATION, size);
+        play(2, (struct conditions){1, 1, 0});
+        double gain = program.model.cpu_seconds - program.model.gpu_seconds;
+        assert_true(world.starts == 1 || gain < world.actual->host.cold_start);
+    }
+}
+
 TEST(a_huge_call_is_judged_again_on_the_real_card)
 {
     for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++)
@@ -356,6 +385,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_good_card_is_used),
         cmocka_unit_test(one_call_only),
+        cmocka_unit_test(a_lesser_call_beside_a_large_one_starts_no_gpu_that_goes_unused),
+        cmocka_unit_test(a_second_large_call_starts_the_gpu),
         cmocka_unit_test(a_huge_call_is_judged_again_on_the_real_card),
         cmocka_unit_test(a_card_with_slow_double_precision),
         cmocka_unit_test(a_cpu_far_quicker_than_modelled),
