@@ -29,7 +29,8 @@ SETUP_SECONDS = 300
 # The last contender's BLAS threads spin for about a tenth of a second, and would slow the next one.
 SETTLING_SECONDS = 0.15
 
-# Enough work to start the GPU and load its libraries.
+# On a quick CPU the first run only earns the GPU's start, and the second loads its libraries.
+WARM_UP_RUNS = 2
 WARM_UPS = {
     "python": Line(
         "warm-up", 6000, "a = general(n, n)", "np.linalg.solve(a, a @ a)", "torch.linalg.solve(a, a @ a)"
@@ -50,6 +51,8 @@ class Worker:
         if contender not in ("plain", "port"):
             variables["LD_PRELOAD"] = str(options.build.resolve() / "libulms.so")
             variables["ULMS_HOST_TUNING"] = "off" if contender == "untuned" else "auto"
+        if contender == "tuning":
+            variables["ULMS_OFFLOAD"] = "always"  # for the warm-up, or tuning might never begin
         script = Path(__file__).with_name("line_worker." + ("R" if language == "R" else "py"))
         command = [options.rscript if language == "R" else options.python, script]
         self.contender, self.scale, self.unread = contender, options.scale, 0
@@ -62,7 +65,8 @@ class Worker:
         )
         if contender != "plain":
             self.set_up(WARM_UPS[language])
-            self.start(WARM_UPS[language])
+            for _ in range(WARM_UP_RUNS):
+                self.start(WARM_UPS[language])
         if contender == "tuning":
             self.send("setup", STOP_OFFLOADING)
 
