@@ -170,6 +170,16 @@ static bool start_opener(const char *name, void (*body)(void *))
     return false;
 }
 
+static void start_engine_thread(const struct engine_options *options)
+{
+    chosen = *options;
+    lifetime_precede_exit_handlers();
+    if (!bring_up_has_room(start_trouble))
+        engine_give_up(start_trouble);
+    else if (!start_opener("ulms-engine", engine_main))
+        engine_give_up("cannot start a thread");
+}
+
 void engine_start(const struct engine_options *options)
 {
     if (state != ENGINE_COLD)
@@ -178,16 +188,11 @@ void engine_start(const struct engine_options *options)
         return;
     /* Before the state changes, so that no child is left waiting for a thread that it does not have. */
     lifetime_watch(&events);
+    activity_begin(ACTIVITY_OPENING);
     int cold = ENGINE_COLD;
-    if (!atomic_compare_exchange_strong(&state, &cold, ENGINE_STARTING))
-        return;
-    chosen = *options;
-    lifetime_precede_exit_handlers();
-
-    if (!bring_up_has_room(start_trouble))
-        engine_give_up(start_trouble);
-    else if (!start_opener("ulms-engine", engine_main))
-        engine_give_up("cannot start a thread");
+    if (atomic_compare_exchange_strong(&state, &cold, ENGINE_STARTING))
+        start_engine_thread(options);
+    activity_end(ACTIVITY_OPENING);
 }
 
 struct engine *engine_await(void)

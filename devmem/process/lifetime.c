@@ -14,33 +14,63 @@ static const double fork_patience_seconds = 5;
 static const struct lifetime_events *_Atomic owner;
 static _Atomic int exiting_thread;
 
-/* How many of our threads are inside the back end, in all and to open GPUs. */
-static _Atomic int working, opening;
+/* Counts activities and, in units of ONE_FORK, forks. In one word, so that neither slips past the other. */
+enum { ONE_FORK = 1 << 16 };
+static _Atomic int under_way;
+static _Atomic int opening;
+
+/* A patience of 0 has no end. */
+static bool poll_until(bool (*done)(void), double patience)
+{
+    if (done())
+        return true;
+    for (double start = clock_seconds(); patience == 0 || clock_seconds() - start < patience;) {
+        thread_relax(start);
+        if (done())
+            return true;
+    }
+    return false;
+}
+
+/* A fork that still waits for another activity is no obstacle: that one may need this one. */
+static bool try_to_begin(void)
+{
+    int seen = under_way;
+    return (seen == 0 || seen % ONE_FORK != 0) && atomic_compare_exchange_strong(&under_way, &seen, seen + 1);
+}
 
 void activity_begin(enum activity activity)
 {
-    working++;
+    if (!poll_until(try_to_begin, fork_patience_seconds))
+        under_way++;
     opening += activity == ACTIVITY_OPENING;
 }
 
 void activity_end(enum activity activity)
 {
     opening -= activity == ACTIVITY_OPENING;
-    working--;
+    under_way--;
 }
 
-static void await_zero(const _Atomic int *count, double patience)
+static bool nothing_is_active(void)
 {
-    if (*count == 0 || on_library_thread || loader_is_blocked(LOADER_PATIENCE_SECONDS))
-        return;
-    double start = clock_seconds();
-    while (*count > 0 && (patience == 0 || clock_seconds() - start < patience))
-        thread_relax(start);
+    return under_way % ONE_FORK <= 0;
+}
+
+static bool nothing_opens(void)
+{
+    return opening <= 0;
+}
+
+static void await_our_threads(bool (*done)(void), double patience)
+{
+    if (!done() && !on_library_thread && !loader_is_blocked(LOADER_PATIENCE_SECONDS))
+        poll_until(done, patience);
 }
 
 void lifetime_await_opening(void)
 {
-    await_zero(&opening, 0);
+    await_our_threads(nothing_opens, 0);
 }
 
 int lifetime_exiting_thread(void)
@@ -53,7 +83,7 @@ static void before_exit(void)
 {
     exiting_thread = thread_id();
     owner->exit_handlers_run();
-    await_zero(&working, 0);
+    await_our_threads(nothing_is_active, 0);
 }
 
 void lifetime_precede_exit_handlers(void)
@@ -66,7 +96,7 @@ static void before_main_thread_exits(void *unused)
     (void)unused;
     exiting_thread = thread_id();
     if (owner->main_thread_exits())
-        await_zero(&working, 0);
+        await_our_threads(nothing_is_active, 0);
     else
         exiting_thread = 0;
 }
@@ -86,19 +116,25 @@ void lifetime_watch_main_thread(void)
 
 static void before_fork(void)
 {
-    await_zero(&opening, fork_patience_seconds);
+    under_way += ONE_FORK;
+    await_our_threads(nothing_is_active, fork_patience_seconds);
+}
+
+static void in_forking_parent(void)
+{
+    under_way -= ONE_FORK;
 }
 
 static void in_forked_child(void)
 {
-    working = opening = 0;
+    under_way = opening = 0;
     exiting_thread = 0;
     owner->forked();
 }
 
 static void register_fork_handlers(void)
 {
-    pthread_atfork(before_fork, NULL, in_forked_child);
+    pthread_atfork(before_fork, in_forking_parent, in_forked_child);
 }
 
 /* A fork that is under way skips handlers that are registered meanwhile. These are the last of ours, so

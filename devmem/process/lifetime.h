@@ -16,10 +16,11 @@ void lifetime_watch(const struct lifetime_events *events);
 /* At load only. */
 void lifetime_watch_main_thread(void);
 
-/* Has exit_handlers_run called before the exit handlers that exist now. */
+/* Has exit_handlers_run called before the exit handlers that exist now. Within an activity only. */
 void lifetime_precede_exit_handlers(void);
 
-/* Exit waits for either activity; fork waits for opening, lest a child inherit a half-loaded library. */
+/* Exit and fork wait for activities, and a new activity waits for a fork. A child would otherwise inherit a
+ * half-loaded library, or a lock that its own exit needs, such as the one that atexit holds. */
 enum activity { ACTIVITY_WORKING, ACTIVITY_OPENING };
 
 void activity_begin(enum activity activity);

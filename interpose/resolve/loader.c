@@ -1,5 +1,6 @@
 #include "interpose/resolve/loader.h"
 
+#include "devmem/process/lifetime.h"
 #include "devmem/process/loader_locks.h"
 #include "devmem/process/threads.h"
 #include "dispatch/report/log.h"
@@ -113,7 +114,9 @@ static uintptr_t open_library(const struct question *question)
                         question->setting, question->path);
         return 0;
     }
+    activity_begin(ACTIVITY_WORKING);
     void *handle = dlopen(question->path, RTLD_LAZY | RTLD_LOCAL | binding);
+    activity_end(ACTIVITY_WORKING);
     struct link_map *map;
     if (handle && dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0)
         return (uintptr_t)map->l_ld;

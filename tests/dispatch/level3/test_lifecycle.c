@@ -134,6 +134,78 @@ static void forks_during_the_start(int variant)
         REQUIRE(child_passed(child_start(solve_in_late_child, ROUTE_CPU)));
 }
 
+static _Atomic bool job_finished;
+
+/* Lasts until a fork waits for it, and then needs another GPU. */
+static bool finish_late(void)
+{
+    usleep(200 * 1000);
+    engine_open(1U << 1);
+    job_finished = true;
+    return true;
+}
+
+static void require_finished_job(int unused)
+{
+    (void)unused;
+    REQUIRE(job_finished);
+}
+
+static void a_fork_waits_for_the_job_in_hand(int unused)
+{
+    rig_set_up((struct rig){.devices = 2, .automatic = true});
+    REQUIRE(gate_engine());
+    pthread_t holder = hold_engine(finish_late);
+    REQUIRE(child_passed(child_start(require_finished_job, unused)));
+    pthread_join(holder, NULL);
+}
+
+static _Atomic enum { NO_FORK, FORK_EXPECTED, FORK_UNDER_WAY } fork_stage;
+
+static void linger_in_fork(void)
+{
+    if (fork_stage != FORK_EXPECTED)
+        return;
+    fork_stage = FORK_UNDER_WAY;
+    usleep(200 * 1000);
+}
+
+/* Before the engine's handler is registered, so that this one runs after it. */
+__attribute__((constructor(102))) static void slow_down_forks(void)
+{
+    pthread_atfork(linger_in_fork, NULL, NULL);
+}
+
+static void finish_at_once(struct engine *engine, void *unused)
+{
+    (void)engine, (void)unused;
+    job_finished = true;
+}
+
+static void *run_job_during_fork(void *unused)
+{
+    while (fork_stage != FORK_UNDER_WAY)
+        usleep(200);
+    REQUIRE(gate_engine() && engine_run(finish_at_once, NULL, NULL));
+    return unused;
+}
+
+static void require_nothing_begun(int started)
+{
+    REQUIRE(!job_finished && (started || engine_state() == ENGINE_COLD));
+}
+
+static void a_start_or_a_job_waits_for_a_fork(int started)
+{
+    rig_set_up((struct rig){.tile = 8});
+    REQUIRE(!started || gate_engine());
+    pthread_t caller;
+    REQUIRE(pthread_create(&caller, NULL, run_job_during_fork, NULL) == 0);
+    fork_stage = FORK_EXPECTED;
+    REQUIRE(child_passed(child_start(require_nothing_begun, started)));
+    pthread_join(caller, NULL);
+}
+
 /* Even variants leave while the GPU starts, odd ones while it works. */
 static void exit_while_other_threads_call(int variant)
 {
@@ -336,6 +408,8 @@ int main(int argc, char **argv)
         CASE(the_size_test_follows_changed_settings, 1, 0),
         CASE(a_child_uses_the_gpu_only_if_its_parent_had_not, SANITIZED ? 0 : 1, 1),
         CASE(forks_during_the_start, SANITIZED ? 0 : 8, 1),
+        CASE(a_fork_waits_for_the_job_in_hand, SANITIZED ? 0 : 1, 0),
+        CASE(a_start_or_a_job_waits_for_a_fork, SANITIZED ? 0 : 2, 2),
         CASE(exit_while_other_threads_call, 8, 2),
         CASE(a_call_that_is_queued_at_exit_keeps_off_the_gpu, 1, 1),
         CASE(a_caller_with_a_small_stack_and_traps_keeps_its_state, 2, 1),

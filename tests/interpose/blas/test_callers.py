@@ -43,6 +43,10 @@ class Callers(unittest.TestCase):
             run = scenario("fork-at-any-moment")
             self.assertEqual(run.routes("dgemm"), (20, 0), (run.report, run.stderr))
 
+    def test_fork_while_the_cpu_blas_loads(self):
+        run = scenario("fork-during-first-call", offload="never", cpu_blas=fixture("libfake-slow.so"))
+        self.expect(run, (0, 5))
+
     def test_many_threads(self):
         self.expect(scenario("many-threads"), (500, 0))
 
