@@ -52,10 +52,13 @@ static int64_t room(void)
     return (int64_t)(peak + peak / SLACK_SHARE) - (int64_t)resident;
 }
 
-static void make_room(size_t bytes)
+/* A new block cannot leave this to the next look: huge pages fill faster than idle stretches are evicted. */
+static void make_room(size_t bytes, int64_t now)
 {
     while (count > 0 && room() < (int64_t)bytes)
         release_oldest();
+    while (reused_blocks_idle_bytes() > 0 && room() < (int64_t)bytes && reused_blocks_evict(now))
+        continue;
 }
 
 bool kept_blocks_add(struct mapped_block block, int64_t now)
@@ -90,11 +93,11 @@ void *kept_blocks_take(size_t bytes, size_t alignment, int64_t now)
 {
     int best = best_fit(bytes, alignment);
     bool close = best >= 0 && kept[best].block.bytes - bytes <= bytes / SLACK_SHARE;
-    if (!close && count > 0)
+    if (!close)
         reused_blocks_look();
     /* Cutting a larger one down is better only than losing it. */
     if (!close && (best < 0 || room() >= (int64_t)bytes)) {
-        make_room(bytes);
+        make_room(bytes, now);
         return NULL;
     }
     struct mapped_block block = take_out(best);
@@ -112,8 +115,8 @@ int64_t kept_blocks_tend(int64_t now)
     while (count > 0 && now - kept[0].since >= longest_keep)
         release_oldest();
     reused_blocks_look();
-    make_room(0);
-    while (reused_blocks_evict(now - longest_keep) || (room() < 0 && reused_blocks_evict(now)))
+    make_room(0, now);
+    while (reused_blocks_evict(now - longest_keep))
         continue;
     if (count == 0 && reused_blocks_idle_bytes() == 0)
         return INT64_MAX;

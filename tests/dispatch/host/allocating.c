@@ -158,6 +158,16 @@ static long peak_of_reuse_that_is_resized(void)
     return peak_after_filling(0, 1, 5 * large);
 }
 
+static long room_for_a_new_block(void)
+{
+    long before = status("VmRSS:");
+    free(filled(4 * large));
+    char *reused = malloc(4 * large), *fresh = malloc(4 * large);
+    long held = status("VmRSS:") - before;
+    free(reused), free(fresh);
+    return held;
+}
+
 static long idle(void)
 {
     long before = status("VmRSS:");
@@ -301,6 +311,7 @@ int main(int argc, char **argv)
                      SCENARIO(peak_of_reuse_filled_at_the_start),
                      SCENARIO(peak_of_reuse_filled_in_the_middle),
                      SCENARIO(peak_of_reuse_that_is_resized),
+                     SCENARIO(room_for_a_new_block),
                      SCENARIO(idle),
                      SCENARIO(limit),
                      SCENARIO(sparse),

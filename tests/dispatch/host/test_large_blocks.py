@@ -50,6 +50,9 @@ class LargeBlocks(unittest.TestCase):
             with self.subTest(scenario):
                 self.assertLess(self.figure(scenario), 1.1 * self.figure(scenario, host_tuning="off"))
 
+    def test_unwritten_parts_go_back_before_a_new_block_can_be_filled(self):
+        self.assertLess(self.figure("room_for_a_new_block"), 4 * BLOCK_KIB / 10)
+
     def test_kept_memory_goes_back_when_idle(self):
         self.assertLess(self.figure("idle"), BLOCK_KIB / 16)
 
