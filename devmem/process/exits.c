@@ -1,5 +1,6 @@
 #include "devmem/process/exits.h"
 
+#include "devmem/process/forks.h"
 #include "devmem/process/threads.h"
 
 #include <pthread.h>
@@ -36,11 +37,7 @@ void tables_unlock(void)
     atomic_store_explicit(&lock_owner, NULL, memory_order_release);
 }
 
-/* At load, because a fork that is under way skips handlers that are registered meanwhile. */
-__attribute__((constructor(101))) static void guard_against_fork(void)
-{
-    pthread_atfork(tables_lock, tables_unlock, tables_unlock);
-}
+AROUND_FORK(FORK_TABLES, tables_lock, tables_unlock, tables_unlock)
 
 /* A second signal's longjmp would come here again. */
 static void leave(void *context)

@@ -1,11 +1,11 @@
 #include "devmem/process/lifetime.h"
 
+#include "devmem/process/forks.h"
 #include "devmem/process/last_thread.h"
 #include "devmem/process/loader_locks.h"
 #include "devmem/process/thread_id.h"
 #include "devmem/process/threads.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -132,16 +132,9 @@ static void in_forked_child(void)
     owner->forked();
 }
 
-static void register_fork_handlers(void)
-{
-    pthread_atfork(before_fork, in_forking_parent, in_forked_child);
-}
-
-/* A fork that is under way skips handlers that are registered meanwhile. These are the last of ours, so
- * before_fork holds no lock. */
 void lifetime_watch(const struct lifetime_events *events)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static const struct fork_handlers handlers = {before_fork, in_forking_parent, in_forked_child};
     owner = events;
-    pthread_once(&once, register_fork_handlers);
+    forks_join(FORK_ACTIVITIES, &handlers);
 }

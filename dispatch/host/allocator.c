@@ -1,5 +1,6 @@
 #include "dispatch/host/allocator.h"
 
+#include "devmem/process/forks.h"
 #include "devmem/process/memory_use.h"
 #include "dispatch/host/kept_blocks.h"
 #include "dispatch/host/large_blocks.h"
@@ -130,6 +131,8 @@ static void stop_in_child(void)
     large_blocks_end_in_child();
 }
 
+AROUND_FORK(FORK_LARGE_BLOCKS, .in_child = stop_in_child)
+
 static bool is_in_c_library(const void *function)
 {
     Dl_info library, found;
@@ -140,6 +143,6 @@ static bool is_in_c_library(const void *function)
 void allocator_tune(void)
 {
     if (is_in_c_library(real_allocator.malloc) && is_in_c_library(real_allocator.free) &&
-        !commit_is_strict() && pthread_atfork(NULL, NULL, stop_in_child) == 0 && large_blocks_begin())
+        !commit_is_strict() && large_blocks_begin())
         allocator_in_use = &tuned_allocator;
 }

@@ -1,10 +1,11 @@
 #include "dispatch/host/strided_copy.h"
 
 #include "devmem/process/exits.h"
+#include "devmem/process/forks.h"
 #include "devmem/process/threads.h"
 
 #include <errno.h>
-#include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 
 enum { CALLS_BEFORE_SPREADING = 8, SHORTEST_PART = 256, REST_PER_LOSS = 16 };
@@ -36,10 +37,12 @@ static void stop_in_child(void)
     strided_copies_tuned = false;
 }
 
+AROUND_FORK(FORK_STRIDED_COPIES, .in_child = stop_in_child)
+
 void strided_copies_begin(int threads)
 {
     most_threads = threads;
-    strided_copies_tuned = threads > 1 && pthread_atfork(NULL, NULL, stop_in_child) == 0;
+    strided_copies_tuned = threads > 1;
 }
 
 struct extent {

@@ -1,5 +1,6 @@
 #include "dispatch/report/report.h"
 
+#include "devmem/process/forks.h"
 #include "dispatch/report/json.h"
 #include "dispatch/report/log.h"
 #include "dispatch/report/output.h"
@@ -35,10 +36,11 @@ static void start_afresh_in_child(void)
     process_began = timeline_now();
 }
 
+AROUND_FORK(FORK_REPORT, .in_child = start_afresh_in_child)
+
 __attribute__((constructor(101))) static void note_beginning(void)
 {
     process_began = timeline_now();
-    pthread_atfork(NULL, NULL, start_afresh_in_child);
 }
 
 static void close_books(struct books *books)

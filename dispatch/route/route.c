@@ -1,5 +1,6 @@
 #include "dispatch/route/route.h"
 
+#include "devmem/process/forks.h"
 #include "devmem/process/loader_locks.h"
 #include "devmem/process/threads.h"
 #include "dispatch/report/log.h"
@@ -270,10 +271,7 @@ static void forget_callers(void)
     process_router()->callers = 0;
 }
 
-__attribute__((constructor)) static void watch_forks(void)
-{
-    pthread_atfork(NULL, NULL, forget_callers);
-}
+AROUND_FORK(FORK_ROUTER, .in_child = forget_callers)
 
 bool route(struct operation *operation)
 {

@@ -1,5 +1,6 @@
 #include "interpose/cuda/counters.h"
 
+#include "devmem/process/forks.h"
 #include "interpose/cuda/section.h"
 
 #include <pthread.h>
@@ -8,15 +9,18 @@
 bool cuda_was_forked;
 
 static _Atomic uint64_t counts[CARD_ROWS][COUNTER_COUNT];
+static _Atomic bool begun;
 
 static void note_fork(void)
 {
-    cuda_was_forked = true;
+    cuda_was_forked = begun;
 }
+
+AROUND_FORK(FORK_CUDA_HOOKS, .in_child = note_fork)
 
 static void begin(void)
 {
-    pthread_atfork(NULL, NULL, note_fork);
+    begun = true;
     section_add();
 }
 

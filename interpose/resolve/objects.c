@@ -1,5 +1,6 @@
 #include "interpose/resolve/objects.h"
 
+#include "devmem/process/forks.h"
 #include "devmem/process/loader_locks.h"
 
 #include <pthread.h>
@@ -142,11 +143,7 @@ static void allow_visits(void)
     pthread_mutex_unlock(&visiting);
 }
 
-/* At load, because a fork that is under way skips handlers that are registered meanwhile. */
-__attribute__((constructor(101))) static void guard_forks(void)
-{
-    pthread_atfork(hold_visits, allow_visits, allow_visits);
-}
+AROUND_FORK(FORK_OBJECT_VISITS, hold_visits, allow_visits, allow_visits)
 
 bool objects_visit(void (*visit)(const struct objects *objects, void *context), void *context)
 {

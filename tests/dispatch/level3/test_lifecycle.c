@@ -170,8 +170,8 @@ static void linger_in_fork(void)
     usleep(200 * 1000);
 }
 
-/* Before the engine's handler is registered, so that this one runs after it. */
-__attribute__((constructor(102))) static void slow_down_forks(void)
+/* This file is linked first, so its handler is registered before the library's and runs after them. */
+__attribute__((constructor(101))) static void slow_down_forks(void)
 {
     pthread_atfork(linger_in_fork, NULL, NULL);
 }

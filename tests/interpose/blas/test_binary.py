@@ -55,6 +55,12 @@ class Binary(unittest.TestCase):
         glibc = re.compile(r"lib(c|dl|pthread|[a-z]+san)\.so|ld-linux")
         self.assertEqual([name for name in libraries if not glibc.match(name)], [])
 
+    def test_fork_handlers_are_registered_in_one_place(self):
+        calls = re.findall(
+            r"(?:call|jmp|bl?)\s+\w+ <_*pthread_atfork(?:@plt)?>", output("objdump", "-d", SHIM)
+        )
+        self.assertEqual(len(calls), 1)
+
     def test_stack_is_not_executable(self):
         self.assertRegex(output("readelf", "-lW", SHIM), r"GNU_STACK.* RW ")
 
