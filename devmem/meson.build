@@ -1,6 +1,7 @@
 subdir('types')
 subdir('process')
 subdir('copy')
+subdir('host')
 subdir('backend')
 subdir('engine')
 subdir('managed')

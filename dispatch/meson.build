@@ -1,7 +1,6 @@
 subdir('settings')
 subdir('report')
 subdir('graph')
-subdir('host')
 subdir('execute')
 subdir('route')
 subdir('level3')

@@ -19,6 +19,7 @@ product_needs = product_targets + [sim_module]
 subdir('devmem')
 subdir('perfdb')
 subdir('dispatch')
+subdir('devmem/host') # uses the rig of dispatch/level3
 subdir('interpose')
 subdir('tools')
 subdir('programs')

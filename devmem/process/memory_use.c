@@ -6,13 +6,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-struct line {
-    char text[64]; /* empty if unreadable */
-};
-
-static struct line line_of(const char *path)
+struct kernel_line kernel_line_of(const char *path)
 {
-    struct line line = {""};
+    struct kernel_line line = {""};
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return line;
@@ -24,7 +20,7 @@ static struct line line_of(const char *path)
 
 struct memory_use memory_use_read(void)
 {
-    struct line line = line_of("/proc/self/statm");
+    struct kernel_line line = kernel_line_of("/proc/self/statm");
     char *rest = NULL;
     size_t page = (size_t)getpagesize(), mapped = strtoull(line.text, &rest, 10);
     return (struct memory_use){mapped * page, strtoull(rest, NULL, 10) * page};
@@ -32,7 +28,7 @@ struct memory_use memory_use_read(void)
 
 bool commit_is_strict(void)
 {
-    return line_of("/proc/sys/vm/overcommit_memory").text[0] == '2';
+    return kernel_line_of("/proc/sys/vm/overcommit_memory").text[0] == '2';
 }
 
 static rlim_t limit_on(int resource)

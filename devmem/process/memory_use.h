@@ -4,6 +4,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+struct kernel_line {
+    char text[64]; /* empty if unreadable */
+};
+
+/* The beginning of a file in /proc or /sys. */
+struct kernel_line kernel_line_of(const char *path);
+
 struct memory_use {
     size_t mapped, resident; /* bytes; 0 if unknown */
 };

@@ -1,5 +1,6 @@
 #include "dispatch/execute/copiers.h"
 
+#include "devmem/host/huge_pages.h"
 #include "devmem/process/threads.h"
 #include "dispatch/execute/pieces.h"
 
@@ -9,7 +10,7 @@
 #define MADV_POPULATE_WRITE 23
 #endif
 
-enum { HUGE_PAGE = 2 << 20, PART_BYTES = 128 << 10 };
+enum { TOUCH_BYTES = 2 << 20, PART_BYTES = 128 << 10 };
 
 void board_post(struct board *board, struct chore *chore)
 {
@@ -55,19 +56,21 @@ bool board_work(struct board *board)
 
 void board_expect_output(struct board *board, void *memory, size_t bytes)
 {
-    size_t lead = -(uintptr_t)memory % HUGE_PAGE;
+    size_t lead = -(uintptr_t)memory % TOUCH_BYTES;
     board->new_pages = (char *)memory + lead;
-    board->new_bytes = bytes > lead ? (bytes - lead) / HUGE_PAGE * HUGE_PAGE : 0;
-    madvise(board->new_pages, board->new_bytes, MADV_HUGEPAGE);
+    board->new_bytes = bytes > lead ? (bytes - lead) / TOUCH_BYTES * TOUCH_BYTES : 0;
+    if (huge_pages()->welcome)
+        madvise(board->new_pages, board->new_bytes, MADV_HUGEPAGE);
 }
 
 static bool touch_new_page(struct board *board)
 {
     if (board->touched >= board->new_bytes)
         return false;
-    size_t offset = atomic_fetch_add(&board->touched, HUGE_PAGE);
+    size_t offset = atomic_fetch_add(&board->touched, TOUCH_BYTES);
     /* Unlike a store, this cannot race with the result. Older kernels lack it. */
-    if (offset < board->new_bytes && madvise(board->new_pages + offset, HUGE_PAGE, MADV_POPULATE_WRITE) != 0)
+    if (offset < board->new_bytes &&
+        madvise(board->new_pages + offset, TOUCH_BYTES, MADV_POPULATE_WRITE) != 0)
         board->touched = board->new_bytes;
     return true;
 }

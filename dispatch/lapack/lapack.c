@@ -215,9 +215,21 @@ static bool split_instead(struct lapack_call *call, const struct machine *machin
             split_wins(&call->split, budget, forecast->cpu_seconds, forecast->cpu_joules));
 }
 
+static void note_matrices(struct operation *operation, const struct problem *problem)
+{
+    const struct matrix matrices[OPERAND_COUNT] = {problem->a, problem->b, problem->z};
+    for (int i = 0; i < OPERAND_COUNT; i++) {
+        bool right_sides = i == OPERAND_B && problem->k > 0 && !problem->side;
+        operation->operands[i] =
+            dense_operand(matrices[i], problem->element,
+                          (struct region){0, 0, problem->m, right_sides ? problem->k : problem->n});
+    }
+}
+
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
     struct lapack_call *call = (struct lapack_call *)operation;
+    note_matrices(operation, &call->problem);
     struct budget budget = budget_on(machine, gate_open_gpus());
     if (!split_is_planned(&call->split)) {
         struct lapack_run run = {&call->problem, &machine->host, .sync = gate_settings()->sync,

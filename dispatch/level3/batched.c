@@ -116,6 +116,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
 {
     struct batch_operation *self = (struct batch_operation *)operation;
     bool insist = gate_settings()->offload == OFFLOAD_ALWAYS;
+    note_operands(operation, self->batch.products, self->batch.count);
     self->job = (struct batch_job){&self->batch, machine, self->placements, operation->outcome.routine,
                                    .seconds_to_beat = insist ? __builtin_inf() : operation->bid.cpu_seconds};
     return gate_run(&operation->bid, batch_job_run, NULL, &self->job) ? conclude(self, &self->job)

@@ -124,10 +124,20 @@ static void compute_part(struct cpu_blas *parts, const struct call *part)
     route_leave_real_routine(&self->operation);
 }
 
+void note_operands(struct operation *operation, const struct call *first, int32_t count)
+{
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
+        struct region stacked = call_extent(first, operand);
+        stacked.cols *= count;
+        operation->operands[operand] = dense_operand(first->operands[operand], first->element, stacked);
+    }
+}
+
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
     struct level3_operation *self = (struct level3_operation *)operation;
     struct outcome *outcome = &operation->outcome;
+    note_operands(operation, self->original, 1);
     if (offload(&self->call, &self->shared->plan, machine, self->placements, &self->parts, operation))
         return NULL;
     if (outcome->recovered)

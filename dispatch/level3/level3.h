@@ -25,3 +25,6 @@ double crowded_seconds(const struct operation *operation, const struct host_mode
 
 /* route() for a valid call, possibly an empty one. */
 void dispatch_level3(const struct call *call, struct cpu_blas *cpu);
+
+/* Takes the products of a batch to lie one after the other, as a tensor's do. */
+void note_operands(struct operation *operation, const struct call *first, int32_t count);

@@ -90,6 +90,24 @@ void gate_device_failed(const char *routine, const char *cause);
 /* Ends the program: the CPU cannot reach device memory, and returning would leave a wrong result. */
 _Noreturn void gate_abandon(const char *routine, const char *cause);
 
+/* tuning.c */
+
+struct dense_operand {
+    const void *data;
+    size_t bytes; /* of its elements; 0 if there is no such operand */
+};
+
+static inline struct dense_operand dense_operand(struct matrix matrix, enum element element,
+                                                 struct region extent)
+{
+    return (struct dense_operand){
+        matrix.data, matrix.data ? (size_t)(extent.rows * extent.cols) * element_size(element) : 0};
+}
+
+/* After an offloaded call. Tuning begins with the first, so a program that offloads nothing notices nothing.
+ */
+void gate_tune_host(const struct dense_operand operands[OPERAND_COUNT]);
+
 /* allocations.c */
 
 /* The CUDA hooks call this before the program first gets memory from CUDA. From then on calls of any

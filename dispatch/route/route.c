@@ -87,16 +87,19 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     leave_queue(operation);
     if (operation->forecast.setup)
         operation->forecast.setup->state = SETUP_DONE;
+    double seconds = now(operation) - start;
+    if (!refusal)
+        gate_tune_host(operation->operands);
     signals_release(&mask);
     operation->computed = !refusal;
     if (refusal) {
         operation->outcome.route = ROUTE_CPU;
-        operation->refused_seconds = now(operation) - start;
+        operation->refused_seconds = seconds;
     } else if (operation->learning) {
         /* Admission adds the wait for others, so it must not be learned too. */
         double own_share =
             ahead > 0 ? bid->gpu_seconds / (ahead + 1e-9 * (double)operation->queued_nanoseconds) : 1;
-        decision_learn(operation, (struct run_time){true, .seconds = (now(operation) - start) * own_share});
+        decision_learn(operation, (struct run_time){true, .seconds = seconds * own_share});
     }
     return refusal;
 }

@@ -82,7 +82,8 @@ struct operation {
     double multiplications;   /* or as many of gemm's as would take as long */
     enum residence residence; /* of the operand that is hardest for the CPU to reach */
     unsigned raised;          /* floating-point exceptions, as FE_ bits, that the caller is to see */
-    bool untimed;             /* this run says nothing of others: it stopped early, say */
+    struct dense_operand operands[OPERAND_COUNT]; /* by run_on_gpus */
+    bool untimed;                                 /* this run says nothing of others: it stopped early, say */
 
     /* For them to read. */
     struct router *router;

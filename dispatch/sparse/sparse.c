@@ -87,6 +87,11 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     struct spmm_job job = {call->product, &machine->host,
                            .narrowest_panel =
                                gate_settings()->offload == OFFLOAD_ALWAYS ? 1 : NARROWEST_PANEL};
+    const struct sparse_kernel *product = &call->product;
+    operation->operands[OPERAND_B] =
+        dense_operand(product->b, product->element, sparse_stored(product, sparse_b_rows(product)));
+    operation->operands[OPERAND_C] =
+        dense_operand(product->c, product->element, sparse_stored(product, sparse_c_rows(product)));
     struct packed_rows packed;
     const char *refusal = rows_pack(call, &packed);
     if (!refusal) {

@@ -1,7 +1,7 @@
-/* The way from ?copy to dispatch/host. */
+/* The way from ?copy to devmem/host. */
 #pragma once
 
-#include "dispatch/host/strided_copy.h"
+#include "devmem/host/strided_copy.h"
 #include "interpose/entry/entry.h"
 
 /* A call_handler, given the routine's element. */

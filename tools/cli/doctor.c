@@ -1,3 +1,5 @@
+#include "devmem/host/allocator.h"
+#include "devmem/host/large_blocks.h"
 #include "devmem/process/loader_locks.h"
 #include "dispatch/route/describe.h"
 #include "dispatch/route/gate.h"
@@ -11,6 +13,7 @@
 #include <dlfcn.h>
 #include <glob.h>
 #include <link.h>
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -78,6 +81,17 @@ static void check_loader(void)
                 "use ULMS_OFFLOAD=never for a program that hangs while it loads a library",
                 "the locks of this C library's loader were not found, so a large call from a library's "
                 "constructor can hang");
+}
+
+static void check_large_blocks(const struct settings *settings)
+{
+    real_allocator = (struct allocator){malloc, .free = free, .malloc_usable_size = malloc_usable_size};
+    const char *obstacle = settings->host_tuning ? large_blocks_begin() : "ULMS_HOST_TUNING is off";
+    if (obstacle)
+        finding(GRADE_NOTE, "memory", NULL, "freed matrices are not reused, which costs NumPy time: %s",
+                obstacle);
+    else
+        finding(GRADE_OK, "memory", NULL, "freed matrices can be reused");
 }
 
 static bool check_driver(void)
@@ -234,6 +248,7 @@ static void check_machine(void)
         finding(GRADE_PROBLEM, "library", "build or install ULMS again",
                 "libulms.so is not near this command");
     check_loader();
+    check_large_blocks(settings);
     bool have_gpu = (settings->devices.simulated || check_driver()) && check_gpus(settings);
     check_profile(settings);
     if (!sample_path()) {

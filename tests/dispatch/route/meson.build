@@ -13,3 +13,6 @@ if bench_blas.found()
   test('runs', python, args: [files('test_runs.py'), bench_program], depends: [libulms, sim_module],
        suite: 'route', env: test_env)
 endif
+
+test('early start', python, args: files('test_early_start.py'), suite: 'route', env: test_env,
+     depends: product_needs, timeout: 180)

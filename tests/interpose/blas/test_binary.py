@@ -46,7 +46,7 @@ class Binary(unittest.TestCase):
         intended = re.compile(
             r"(scipy_)?(cblas_i?[sdcz]\w+|i?[sdcz][a-z0-9]+(_batch(_strided)?)?_(64_)?)"
             r"|mkl_sparse_\w+|cu(da|dnn)?[A-Z]\w+|__cuda\w+|dl(close|sym)|ulms_\w+"
-            r"|(m|c|re|aligned_)alloc|(posix_)?memalign|free|__gmon_start__"
+            r"|(m|c|re|aligned_)alloc|(posix_)?memalign|free|malloc_trim|__gmon_start__"
         )
         self.assertEqual([name for name in exports(SHIM) if not intended.fullmatch(name)], [])
 

@@ -1,5 +1,6 @@
-#include "dispatch/host/strided_copy.h"
+#include "devmem/host/strided_copy.h"
 
+#include "devmem/host/large_blocks.h"
 #include "devmem/process/exits.h"
 #include "devmem/process/forks.h"
 #include "devmem/process/threads.h"
@@ -81,16 +82,27 @@ static int threads_at_hand(void)
     return (int)smaller(allowed, most_threads);
 }
 
-/* Threads that call by turns keep ending each other's runs, and so are left alone. */
-static bool is_in_run(int64_t count, int64_t now)
+/* A run of copies is a transposition, and the strided vector reaches across the whole matrix. */
+static void begin_run(const struct strided_copy *copy)
 {
-    if (last_caller != &run || (now - run.last_start - LONGEST_GAP) / SLOWEST_ELEMENT > count) {
+    bool gathers = copy->to_stride == copy->size;
+    sigset_t mask = signals_hold(0);
+    large_blocks_note_matrix(
+        copy->to, (size_t)(copy->count * labs(gathers ? copy->from_stride : copy->to_stride)), gathers);
+    signals_release(&mask);
+    run.threads = threads_at_hand();
+}
+
+/* Threads that call by turns keep ending each other's runs, and so are left alone. */
+static bool is_in_run(const struct strided_copy *copy, int64_t now)
+{
+    if (last_caller != &run || (now - run.last_start - LONGEST_GAP) / SLOWEST_ELEMENT > copy->count) {
         last_caller = &run;
         run.calls = 0;
     }
     run.last_start = now;
     if (run.calls < CALLS_BEFORE_SPREADING && ++run.calls == CALLS_BEFORE_SPREADING)
-        run.threads = threads_at_hand();
+        begin_run(copy);
     return run.calls == CALLS_BEFORE_SPREADING && run.threads > 1;
 }
 
@@ -149,7 +161,7 @@ bool strided_copy_spread(int64_t count, const void *from, int64_t from_step, voi
     if (!strided_copies_tuned || count < SHORTEST_SPREAD_COPY || !suits_team(&spreading.copy))
         return false;
     int64_t now = clock_nanoseconds();
-    if (is_in_run(count, now) && now >= rest_until)
+    if (is_in_run(&spreading.copy, now) && now >= rest_until)
         call_guarded(spread, abandon, &spreading);
     return spreading.done;
 }

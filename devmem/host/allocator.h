@@ -1,7 +1,11 @@
 /* The allocator that the program would have used without us. Every block is and remains its own. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+
+/* Sanitizers allocate before they are ready for instrumented code. */
+#define BARE __attribute__((no_sanitize("address", "thread", "undefined")))
 
 struct allocator {
     void *(*malloc)(size_t bytes);
@@ -11,6 +15,7 @@ struct allocator {
     void *(*aligned_alloc)(size_t alignment, size_t bytes);
     int (*posix_memalign)(void **block, size_t alignment, size_t bytes);
     void (*free)(void *block);
+    int (*malloc_trim)(size_t pad);
     size_t (*malloc_usable_size)(void *block);
 };
 
@@ -20,6 +25,7 @@ extern struct allocator real_allocator;
 /* Where those wrappers jump. Not atomic, which ThreadSanitizer would instrument. */
 extern const struct allocator *volatile allocator_in_use __attribute__((visibility("hidden")));
 
-/* Does nothing unless the real allocator is the C library's: the others look after large blocks themselves.
- */
-void allocator_tune(void);
+/* The real one, but for large blocks. */
+extern const struct allocator tuned_allocator;
+
+bool is_in_c_library(const void *function);

@@ -1,4 +1,4 @@
-#include "dispatch/host/copy_team.h"
+#include "devmem/host/copy_team.h"
 
 #include "devmem/copy/staging.h"
 #include "devmem/process/exits.h"

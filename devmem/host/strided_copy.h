@@ -2,7 +2,7 @@
  * waiting for memory. Runs of such calls are spread over several threads. */
 #pragma once
 
-#include "dispatch/host/copy_team.h"
+#include "devmem/host/copy_team.h"
 
 /* A macro, for the entry code. Shorter copies are over before another core could help. */
 #define SHORTEST_SPREAD_COPY 1500

@@ -4,9 +4,6 @@ test('strided copy', program, suite: ['host', 'sanitized'], env: test_env, timeo
 test('copying', python, args: files('test_copying.py'), suite: ['host', 'heavy'], env: test_env,
      depends: product_needs, timeout: 180)
 
-test('early start', python, args: files('test_early_start.py'), suite: 'host', env: test_env,
-     depends: product_needs, timeout: 180)
-
 host_blas = cc.find_library('openblas', required: false)
 if host_blas.found() and get_option('b_sanitize') == 'none'
   allocating = []

@@ -1,6 +1,6 @@
 /* Runs of strided copies over several threads. */
+#include "devmem/host/strided_copy.h"
 #include "devmem/process/threads.h"
-#include "dispatch/host/strided_copy.h"
 #include "tests/dispatch/level3/cases.h"
 #include "tests/support/random.h"
 

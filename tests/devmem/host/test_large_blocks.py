@@ -1,4 +1,4 @@
-"""Huge pages for large blocks and their reuse, with what is promised of them."""
+"""The reuse of matrices' blocks, with what is promised of them and of all other blocks."""
 
 import ctypes.util
 import subprocess
@@ -17,20 +17,22 @@ def huge_page_mode():
 
 
 class LargeBlocks(unittest.TestCase):
-    def figure(self, scenario, build="plain", env=None, offload="always", **settings):
-        program = harness.build_dir() / f"tests/dispatch/host/allocating-{build}"
+    def figure(self, scenario, build="plain", env=None, offload="always", refused=(), **settings):
+        program = harness.build_dir() / f"tests/devmem/host/allocating-{build}"
         if not program.exists():
             self.skipTest(f"{program.name} was not built")
         # Older sanitizer runtimes cannot start under the widest address randomisation.
         fixed = build != "plain" and subprocess.run(["setarch", "-R", "true"], check=False).returncode == 0
         run = harness.run(
-            [*(["setarch", "-R"] if fixed else []), program, scenario],
+            [*(["setarch", "-R"] if fixed else []), program, scenario, *refused],
             env={"OPENBLAS_NUM_THREADS": 1, "MALLOC_PERTURB_": 0, **(env or {})},
             devices="sim:1",
             offload=offload,
+            sim_memory=4 << 20,
             **settings,
         )
-        self.assertEqual((run.routes("dgemm"), run.stderr), ((1, 0) if offload == "always" else (0, 1), ""))
+        used = tuple(calls > 0 for calls in run.routes("dgemm"))
+        self.assertEqual((used, run.stderr), ((offload == "always", offload != "always"), ""))
         return int(run.stdout)
 
     def test_freed_blocks_are_reused_only_after_an_offloaded_call(self):
@@ -38,15 +40,63 @@ class LargeBlocks(unittest.TestCase):
         self.assertGreater(self.figure("reuse", host_tuning="off"), 100)
         self.assertGreater(self.figure("reuse", offload="auto"), 100)
 
+    def test_only_blocks_the_size_of_a_matrix_are_reused(self):
+        self.assertGreater(self.figure("reuse_of_no_matrix"), 100)
+        self.assertGreater(self.figure("reuse_of_a_block_with_a_small_operand"), 100)
+        self.assertLess(self.figure("reuse_cut_down"), 30)
+
     @unittest.skipUnless(huge_page_mode() == "madvise", "needs huge pages on request")
-    def test_a_block_that_is_being_filled_gets_huge_pages(self):
-        gained = self.figure("huge_pages") - self.figure("huge_pages", host_tuning="off")
-        self.assertGreater(gained, BLOCK_KIB / 2)
+    def test_only_the_target_of_a_transposition_gets_huge_pages(self):
+        scenario = "huge_pages_of_a_transposition"
+        self.assertGreater(self.figure(scenario, threads=2), BLOCK_KIB / 2)
+        self.assertEqual(self.figure(scenario, threads=2, env={"NUMPY_MADVISE_HUGEPAGE": 0}), 0)
+        self.assertEqual(self.figure("huge_pages_of_a_later_block"), 0)
+
+    def test_a_changed_mapping_is_neither_written_nor_passed_on(self):
+        self.assertEqual(
+            (self.figure("changed_mappings"), self.figure("bytes_changed_in_a_mapped_file")), (0, 0)
+        )
+
+    def test_a_reused_block_gets_no_nan(self):
+        self.assertEqual(self.figure("leftovers_that_are_not_finite"), 0)
+
+    def test_malloc_trim_gives_kept_memory_back(self):
+        self.assertGreater(self.figure("after_trim"), 0.9 * BLOCK_KIB)
+
+    def test_the_lowest_descriptor_is_the_programs(self):
+        self.assertEqual(self.figure("descriptors_taken"), 0)
+
+    def test_temporaries_take_about_as_long_as_without(self):
+        for scenario in ("time_of_small_temporary", "time_of_empty_block"):
+            with self.subTest(scenario):
+                times = [
+                    [self.figure(scenario, host_tuning=tuning) for tuning in ("on", "off")] for _ in range(3)
+                ]
+                tuned, plain = map(min, zip(*times, strict=True))
+                self.assertLess(tuned, 1.5 * plain)
+
+    def test_glibc_can_still_check_the_heap(self):
+        checked = {"LD_PRELOAD": f"{SHIM} libc_malloc_debug.so.0", "MALLOC_CHECK_": 3}
+        if not ctypes.util.find_library("c_malloc_debug"):
+            self.skipTest("needs glibc 2.34")
+        self.assertEqual(self.figure("overrun_is_caught", env=checked), 1)
+
+    def test_what_the_kernel_refuses_turns_reuse_off_and_doctor_says_so(self):
+        def doctor(*prefix):
+            command = [*prefix, harness.build_dir() / "tools/ulms", "doctor"]
+            return harness.run(command, preload=False, check=False, env={"MALLOC_PERTURB_": 0}).stdout
+
+        self.assertIn("freed matrices can be reused", doctor())
+        for refused in ("MADV_FREE", "MADV_PAGEOUT", "process_vm_readv", "close_range"):
+            with self.subTest(refused):
+                self.assertGreater(self.figure("reuse", refused=[refused]), 100)
+                program = harness.build_dir() / "tests/devmem/host/allocating-plain"
+                self.assertRegex(doctor(program, "", refused), f"not reused.*{refused}")
 
     def test_the_peak_grows_by_at_most_a_tenth(self):
         partial = ("reuse_filled_at_the_start", "reuse_filled_in_the_middle", "reuse_that_is_resized")
-        for name in ("growing_sizes", "small_blocks", "late_touches", "untouched_reuse", *partial):
-            scenario = f"peak_of_{name}"
+        names = ("growing_sizes", "small_blocks", "late_touches", "untouched_reuse", *partial)
+        for scenario in (*(f"peak_of_{name}" for name in names), "peak_after_a_fork"):
             with self.subTest(scenario):
                 self.assertLess(self.figure(scenario), 1.1 * self.figure(scenario, host_tuning="off"))
 
