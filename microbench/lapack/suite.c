@@ -1,5 +1,6 @@
 /* Times each factorization on square matrices: the CPU's LAPACK, and the GPU's steps on resident data. */
 #include "devmem/process/threads.h"
+#include "devmem/types/scalar.h"
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/run.h"
 #include "microbench/lapack/host_call.h"
@@ -58,12 +59,20 @@ static double run_trial(void *context)
     return trial->trouble ? -1 : seconds;
 }
 
-static void set_real(void *value, enum element element, double number)
+static void set_real(struct matrix matrix, enum element element, int64_t row, int64_t col, double number)
 {
-    if (element_real(element) == ELEMENT_S)
-        *(float *)value = (float)number;
-    else
-        *(double *)value = number;
+    scalar_store(matrix_at(matrix, element, row, col), element, (struct scalar){number, 0});
+}
+
+/* What makes a unitary reflector of the column below the diagonal. */
+static double reflector_scale(struct matrix matrix, enum element element, int64_t n, int64_t col)
+{
+    double squares = 1;
+    for (int64_t row = col + 1; row < n; row++) {
+        struct scalar value = scalar_load(matrix_at(matrix, element, row, col), element);
+        squares += value.real * value.real + value.imag * value.imag;
+    }
+    return 2 / squares;
 }
 
 /* `memory` is zeroed, and holds the original, A, U, V and a vector. */
@@ -81,11 +90,14 @@ static void fill(struct trial *trial, char *memory)
         problem->imaginary = matrix_at((struct matrix){problem->values, n}, element, 0, 1);
     bench_fill_random(memory, (size_t)(n * n), element);
     for (int64_t i = 0; i < n; i++) {
+        /* Real, as in a Hermitian matrix and in a Cholesky factor. */
         if (problem->routine == ROUTINE_potrf || problem->routine == ROUTINE_potri)
-            set_real(matrix_at(original, element, i, i), element, 2 * (double)n);
-        /* A tau that keeps these random reflectors close to unitary. */
+            set_real(original, element, i, i, 2 * (double)n);
+        if (problem->routine == ROUTINE_syevd)
+            set_real(original, element, i, i, real_at(matrix_at(original, element, i, i), element, 0));
         if (problem->routine == ROUTINE_orgqr)
-            set_real(matrix_at((struct matrix){problem->tau, n}, element, i, 0), element, 1 / (double)n);
+            set_real((struct matrix){problem->tau, n}, element, i, 0,
+                     reflector_scale(original, element, n, i));
     }
 }
 

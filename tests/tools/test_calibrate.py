@@ -77,6 +77,13 @@ class Calibrate(unittest.TestCase):
         summary = self.calibrate("--show").stdout.split("\n", 1)[1]
         self.assertTrue(run.stdout.startswith(summary))
 
+    def test_complex_inputs_are_valid_for_each_routine(self):
+        for routine in ("zpotrf", "zpotri", "zungqr", "zheevd"):
+            with self.subTest(routine):
+                run = self.calibrate("--seconds", "30", "-k", routine, "-o", self.profile)
+                self.assertNotIn("cannot measure", run.stderr)
+                self.assertTrue(times(self.profile.read_text(), routine))
+
     def test_partial_runs_merge_through_a_link(self):
         self.assert_ends(self.calibrate("-k", "strsm", "-o", self.profile), 0, "CPU")
         before = times(self.profile.read_text(), "strsm")
