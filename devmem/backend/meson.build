@@ -1,1 +1,1 @@
-core_sources += files('choice.c', 'loader.c')
+core_sources += files('choice.c', 'loader.c', 'needs.c')

@@ -9,6 +9,8 @@
 #define QUOTED(token) #token
 #define AS_TEXT(macro) QUOTED(macro)
 
+#define CUSPARSE_SONAME "libcusparse.so.12"
+
 /* A struct stream is a cudaStream_t, and a struct event a cudaEvent_t. */
 struct device {
     int card;
@@ -37,7 +39,7 @@ enum device_status cuda_check(cudaError_t error, const char *what);
 enum device_status cuda_select(const struct device *device);
 
 /* Opens a toolkit library such as "libcusolver.so.12", from beside the CUDA libraries that the process
- * already has where there are any. NULL after cuda_fail. */
+ * already has where there are any, and never one of another major version of CUDA. NULL after cuda_fail. */
 void *cuda_library_open(const char *soname);
 
 /* The cuBLAS that load_kernels opened. */

@@ -1,6 +1,7 @@
 /* Finds the toolkit's libraries. A process can hold only one library of each name, and cuBLAS works only
  * with the cuBLASLt that it shipped with, so the program's own copies come first, loaded or not. */
 #include "devmem/backend/choice.h"
+#include "devmem/backend/needs.h"
 #include "devmem/cuda/backend.h"
 
 #include <dlfcn.h>
@@ -43,9 +44,27 @@ static int note_object(struct dl_phdr_info *object, size_t size, void *context)
 /* What to do with a file that was found. NULL goes on to the next. */
 typedef void *visitor(const char *path);
 
+/* A name need not tell the toolkit: CUDA 12 and 13 both have a libcusparse.so.12, and CUDA 11 and 12 a
+ * libcusolver.so.11. The names of these dependencies do. */
+static bool is_of_another_toolkit(const char *path)
+{
+    return library_needs(path, "lib@(cublas|nvJitLink).so.!(" AS_TEXT(CUBLAS_VER_MAJOR) ")");
+}
+
+/* Judged unopened, since a library that has been loaded may keep its name for good. */
 static void *open_file(const char *path)
 {
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    return is_of_another_toolkit(path) ? NULL : dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
+static void *open_by_name(const char *soname, int mode)
+{
+    void *library = dlopen(soname, RTLD_NOW | mode);
+    struct link_map *map;
+    if (!library || dlinfo(library, RTLD_DI_LINKMAP, &map) != 0 || !is_of_another_toolkit(map->l_name))
+        return library;
+    dlclose(library);
+    return NULL;
 }
 
 static void *accept_file(const char *path)
@@ -80,7 +99,7 @@ static void *visit_below(const char *folder, const char *pattern, const char *so
 static void *visit_place(int place, const char *soname, visitor *visit)
 {
     if (place == 0 || place == LIBRARY_PLACES - 1)
-        return place == 0 ? dlopen(soname, RTLD_NOW | RTLD_NOLOAD) : open_file(soname);
+        return open_by_name(soname, place == 0 ? RTLD_NOLOAD : RTLD_LOCAL);
     struct search search = {0};
     dl_iterate_phdr(note_object, &search);
     const struct {
@@ -108,7 +127,9 @@ void *cuda_library_open(const char *soname)
         if (library)
             return library;
     }
-    cuda_fail("%s; %s", dlerror(),
+    const char *cause = dlerror();
+    cuda_fail("%s%s; %s", cause ? cause : soname,
+              cause ? "" : " is not that of CUDA " AS_TEXT(CUBLAS_VER_MAJOR),
               ULMS_IN_WHEEL ? "install the wheel's extra cu" AS_TEXT(CUBLAS_VER_MAJOR) ", or set CUDA_HOME"
                             : "set CUDA_HOME to the CUDA toolkit's folder");
     return NULL;

@@ -22,3 +22,8 @@ endforeach
 test('neighbours', python, args: files('test_neighbours.py'), suite: 'devmem', env: test_env,
      depends: product_needs + callers, timeout: 120)
 test('cards', python, args: files('test_cards.py'), suite: 'devmem', env: test_env, depends: product_needs)
+if have_cuda
+  opener = executable('open-libraries', 'open_libraries.c', include_directories: root_include, dependencies: libc_deps)
+  test('libraries', python, suite: 'devmem', env: test_env, depends: [opener, cuda_module],
+       args: [files('test_libraries.py'), opener.full_path(), cuda_module.full_path(), cuda_toolkits[0]['major']])
+endif

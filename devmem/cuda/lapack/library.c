@@ -24,6 +24,8 @@ static void *find(struct search *search, const char *prefix, const char *type, c
 
 enum device_status solver_library_load(void)
 {
+    /* cuSOLVER needs it, and the loader would take any toolkit's that it finds first. */
+    cuda_library_open(CUSPARSE_SONAME);
     /* Its major version is not the toolkit's: 11 in CUDA 12, and 12 in CUDA 13. */
     char soname[32];
     snprintf(soname, sizeof soname, "libcusolver.so.%d", CUSOLVER_VER_MAJOR);

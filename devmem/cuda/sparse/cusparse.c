@@ -6,9 +6,6 @@
 #include <cusparse.h>
 #include <dlfcn.h>
 
-/* CUDA 12 and 13 ship the same major version. */
-#define SONAME "libcusparse.so.12"
-
 #define ENTRIES(X) \
     X(Create) \
     X(SetStream) \
@@ -36,7 +33,7 @@ struct descriptors {
 
 static enum device_status load(void)
 {
-    void *library = cuda_library_open(SONAME);
+    void *library = cuda_library_open(CUSPARSE_SONAME);
     if (!library)
         return DEVICE_FAILED;
 #define SLOT(name) {"cusparse" #name, &cusparse.name},
