@@ -1,6 +1,7 @@
 /* This process's part of the node. */
 #include "dispatch/route/describe.h"
 
+#include "devmem/backend/needs.h"
 #include "devmem/copy/numa.h"
 #include "perfdb/builtin/builtin.h"
 #include "perfdb/host/cgroup.h"
@@ -126,14 +127,17 @@ static int usable_cores(int local_ranks, bool bound)
     return cores > 0 ? cores : 1;
 }
 
-enum { OPENBLAS = 1, MKL = 2 };
+enum blas { OPENBLAS, OPENBLAS_WITH_OPENMP, MKL, BLAS_COUNT };
 
-static unsigned blas_named(const char *path)
+/* A set with one member, or with none if the file is no BLAS that we know or only leads to one. */
+static unsigned blas_in(const char *path)
 {
     /* PyTorch has MKL inside it. */
-    return strstr(path, "libmkl_") || strstr(path, "libtorch_cpu") ? MKL
-           : strstr(path, "openblas")                              ? OPENBLAS
-                                                                   : 0;
+    if (strstr(path, "libmkl_") || strstr(path, "libtorch_cpu"))
+        return 1 << MKL;
+    if (!strstr(path, "openblas") || !strstr(basename(path), "blas") || library_needs(path, "*openblas*"))
+        return 0;
+    return 1 << (library_needs(path, "lib?(g|i|nv)omp*") ? OPENBLAS_WITH_OPENMP : OPENBLAS);
 }
 
 /* The kernel's list needs none of the loader's locks. */
@@ -143,29 +147,50 @@ static unsigned blas_loaded(void)
     char *line = NULL;
     size_t size = 0;
     FILE *maps = fopen("/proc/self/maps", "re");
-    while (maps && getline(&line, &size, maps) > 0)
-        found |= blas_named(line);
+    while (maps && getline(&line, &size, maps) > 0) {
+        line[strcspn(line, "\n")] = '\0';
+        const char *path = strchr(line, '/');
+        found |= path ? blas_in(path) : 0;
+    }
     free(line);
     if (maps)
         fclose(maps);
     return found;
 }
 
-static int threads_by(const char *variable, int cores)
+static unsigned blas_in_use(const char *chosen)
 {
-    int own = leading_count(variable);
-    return at_most(cores, own > 0 ? own : leading_count("OMP_NUM_THREADS"));
+    unsigned found = chosen ? blas_in(chosen) : 0;
+    /* A bare name does not say which build of OpenBLAS the loader has found. */
+    if (found == 1 << MKL || (found && strchr(chosen, '/')))
+        return found;
+    found = blas_loaded() & ~(chosen ? 1u << MKL : 0);
+    return found ? found : 1 << OPENBLAS;
 }
 
-/* Each BLAS heeds only its own variable. With both, the CPU is taken at its best, which never slows a call.
- */
+static int count_or(const char *variable, int otherwise)
+{
+    int count = leading_count(variable);
+    return count > 0 ? count : otherwise;
+}
+
+/* Each BLAS heeds only its own variables. With several, the CPU is taken at its best, which never slows a
+ * call. */
 static int blas_cores(const struct settings *settings, int cores)
 {
-    int openblas = threads_by("OPENBLAS_NUM_THREADS", cores), mkl = threads_by("MKL_NUM_THREADS", cores);
-    if (openblas == mkl)
-        return mkl;
-    unsigned blas = settings->cpu_blas ? blas_named(settings->cpu_blas) : blas_loaded();
-    return blas == MKL || (blas & MKL && mkl > openblas) ? mkl : openblas;
+    int openmp = count_or("OMP_NUM_THREADS", cores);
+    const int threads[BLAS_COUNT] = {
+        [OPENBLAS] = count_or("OPENBLAS_NUM_THREADS", count_or("GOTO_NUM_THREADS", openmp)),
+        [OPENBLAS_WITH_OPENMP] = openmp,
+        [MKL] = count_or("MKL_NUM_THREADS", openmp)};
+    if (threads[OPENBLAS] == openmp && threads[MKL] == openmp)
+        return at_most(cores, openmp);
+    unsigned in_use = blas_in_use(settings->cpu_blas);
+    int most = 0;
+    for (enum blas blas = 0; blas < BLAS_COUNT; blas++)
+        if (in_use >> blas & 1 && threads[blas] > most)
+            most = threads[blas];
+    return at_most(cores, most);
 }
 
 struct node_share node_share_read(const struct settings *settings)

@@ -185,6 +185,8 @@ const char *calibration_run(struct calibration *calibration)
     snprintf(bench->stage, sizeof bench->stage, "starting the GPU");
     bench_show_progress(bench);
 
+    /* Only the library tells which variable limits its cores. Its threads fall idle while the GPU starts. */
+    bench_cpu_symbol(bench, "dgemm_");
     bool links = suite_is_wanted(bench, &links_suite);
     struct engine *engine = start_engine(bench, links);
     if (engine) {

@@ -9,6 +9,10 @@ support = static_library('test-support', 'problem.c', 'reference.c', 'simulator.
                          dependencies: [core_dep, libm])
 support_dep = declare_dependency(link_with: support, dependencies: [core_dep, libm])
 
+# What an OpenMP build of OpenBLAS looks like from outside.
+openmp_openblas = shared_library('openblas-openmp', 'openmp_stand_in.c', c_args: '-DUSER',
+                                 link_with: shared_library('gomp-stand-in', 'openmp_stand_in.c'))
+
 # For a test's `env`: it finds harness.py, and none of the user's own settings or profiles.
 test_env = {
   'PYTHONPATH': meson.current_source_dir(),

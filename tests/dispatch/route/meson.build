@@ -1,7 +1,8 @@
 if cmocka.found()
   world = static_library('test-world', 'world.c', dependencies: core_dep)
   foreach name : ['learning', 'scenarios', 'share']
-    program = executable('test_' + name, 'test_' + name + '.c', link_with: world,
+    program = executable('test_' + name, 'test_' + name + '.c', link_with: world, link_depends: openmp_openblas,
+                         c_args: '-DOPENMP_OPENBLAS="@0@"'.format(openmp_openblas.full_path()),
                          dependencies: [microbench_dep, cmocka])
     sanitized += program
     test(name, program, suite: ['route', 'sanitized', 'serial'], timeout: 120,

@@ -3,6 +3,7 @@
 #include "perfdb/host/cgroup.h"
 #include "tests/support/check.h"
 
+#include <dlfcn.h>
 #include <ftw.h>
 #include <sched.h>
 #include <stdio.h>
@@ -68,6 +69,20 @@ TEST(threads_follow_the_ranks_and_the_user)
     assert_int_equal(share.cores, 1);
     assert_int_equal(share.copy_threads, alone < 16 ? alone : 16);
     assert_int_equal(share_in((char *[]){"OMP_NUM_THREADS=1", NULL}, 5).copy_threads, 5);
+}
+
+TEST(openblas_with_openmp_heeds_only_openmp)
+{
+    int all = SHARE_IN("LANG=C").cores;
+    assert_int_equal(SHARE_IN("GOTO_NUM_THREADS=1").cores, 1);
+    assert_int_equal(SHARE_IN("OPENBLAS_NUM_THREADS=1").cores, 1);
+    assert_int_equal(node_share_read(&(struct settings){.cpu_blas = OPENMP_OPENBLAS}).cores, all);
+    void *library = dlopen(OPENMP_OPENBLAS, RTLD_NOW);
+    assert_non_null(library);
+    assert_int_equal(SHARE_IN("OPENBLAS_NUM_THREADS=1").cores, all);
+    assert_int_equal(node_share_read(&(struct settings){.cpu_blas = "libopenblas.so.0"}).cores, all);
+    assert_int_equal(SHARE_IN("OPENBLAS_NUM_THREADS=8192", "OMP_NUM_THREADS=1").cores, 1);
+    assert_int_equal(dlclose(library), 0);
 }
 
 static void map_library(const char *name)
@@ -147,6 +162,7 @@ int main(void)
         cmocka_unit_test(torchrun_divides_the_task_that_runs_it),
         cmocka_unit_test(nonsense_counts_as_unset),
         cmocka_unit_test(threads_follow_the_ranks_and_the_user),
+        cmocka_unit_test(openblas_with_openmp_heeds_only_openmp),
         cmocka_unit_test(each_blas_heeds_its_own_variable),
         cmocka_unit_test(affinity_limits_the_cores),
         cmocka_unit_test(every_control_group_above_limits_memory_and_cores),
