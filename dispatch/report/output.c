@@ -97,15 +97,30 @@ void output_note_process(void)
         first_process = getpid();
 }
 
+/* -1 without the variable. */
+static long number_in(const char *variable)
+{
+    const char *value = secure_getenv(variable);
+    return value ? strtol(value, NULL, 10) : -1;
+}
+
 static long launcher_rank(void)
 {
-    static const char *const names[] = {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *value = secure_getenv(names[i]);
-        if (value)
-            return strtol(value, NULL, 10);
-    }
-    return 0;
+    static const char *const names[] = {
+        "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK",
+        "PALS_RANKID",          "SLURM_PROCID"};
+    long rank = -1;
+    for (size_t i = 0; rank < 0 && i < sizeof names / sizeof *names; i++)
+        rank = number_in(names[i]);
+    return rank;
+}
+
+/* torchrun and its kin number their workers across nodes, but each task may run one of its own. */
+static long worker_rank(long task)
+{
+    long worker = number_in("LOCAL_RANK") < 0 ? -1 : number_in("RANK");
+    bool copied_by_script = worker == task && !secure_getenv("TORCHELASTIC_RUN_ID");
+    return copied_by_script ? -1 : worker;
 }
 
 static char *expand(const char *pattern, bool *has_pid)
@@ -148,11 +163,15 @@ char *output_path(const char *pattern)
     if (!path || has_pid || output_is_stream(path))
         return path;
 
-    char mark[32];
-    long rank = launcher_rank();
+    char mark[64];
+    long rank = launcher_rank(), worker = worker_rank(rank);
     output_note_process();
     if (getpid() != first_process)
         snprintf(mark, sizeof mark, "%d", getpid());
+    else if (rank > 0 && worker > 0)
+        snprintf(mark, sizeof mark, "rank%ld.worker%ld", rank, worker);
+    else if (worker > 0)
+        snprintf(mark, sizeof mark, "worker%ld", worker);
     else if (rank > 0)
         snprintf(mark, sizeof mark, "rank%ld", rank);
     else

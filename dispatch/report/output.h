@@ -18,8 +18,8 @@ int output_open_stream(const char *path);
 void output_note_process(void);
 
 /* The file that this process should write for a path setting, to be freed; NULL without memory.
- * %p becomes the process id and %h the host name. Without %p, ranks above 0 and forked children get
- * a name of their own: report.rank2.json, report.1234.json. */
+ * %p becomes the process id and %h the host name. Without %p, ranks and torchrun's workers above 0, and
+ * forked children, get a name of their own: report.rank2.json, report.worker1.json, report.1234.json. */
 char *output_path(const char *pattern);
 
 /* `path` with ".mark" before its extension, to be freed; NULL without memory. */

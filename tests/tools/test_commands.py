@@ -207,6 +207,12 @@ class Run(InFolder):
             traces = [json.loads(path.read_text())["traceEvents"] for path in self.folder.glob("t*.json")]
             self.assertEqual([any(event["ph"] == "X" for event in trace) for trace in traces], [True] * 3)
 
+    def test_torchruns_workers_keep_their_own_traces(self):
+        for rank in range(2):
+            worker = {"RANK": rank, "LOCAL_RANK": 0}
+            self.ulms("run", "--trace=t.json", SAMPLE, 20, env=worker, check=True, **OFFLOADED)
+        self.assertEqual({path.name for path in self.folder.iterdir()}, {"t.json", "t.worker1.json"})
+
     def test_the_sample_leaves_the_users_report_alone(self):
         report = self.write("r.json", "keep")
         run = self.ulms("bench", "--seconds=0", 20, report=report, trace="t.json", check=True, **OFFLOADED)

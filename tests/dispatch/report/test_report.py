@@ -119,6 +119,24 @@ class Report(InFolder):
         (path,) = self.folder.glob("%s-*")
         self.assertEqual(path.name, f"%s-{self.read(path.name)['pid']}")
 
+    def test_each_launcher_gives_a_name(self):
+        torchrun = {"TORCHELASTIC_RUN_ID": "none", "LOCAL_RANK": 0}
+        for env, name in (
+            ({"PALS_RANKID": 2, "SLURM_PROCID": 0}, "r.rank2.json"),
+            ({"MV2_COMM_WORLD_RANK": 2}, "r.rank2.json"),
+            (torchrun | {"RANK": 0}, "r.json"),
+            (torchrun | {"RANK": 4}, "r.worker4.json"),
+            (torchrun | {"SLURM_PROCID": 0, "RANK": 1}, "r.worker1.json"),
+            (torchrun | {"SLURM_PROCID": 1, "RANK": 0}, "r.rank1.json"),
+            (torchrun | {"SLURM_PROCID": 1, "RANK": 1}, "r.rank1.worker1.json"),
+            ({"SLURM_PROCID": 0, "RANK": 1, "LOCAL_RANK": 1}, "r.worker1.json"),
+            ({"SLURM_PROCID": 3, "RANK": 3, "LOCAL_RANK": 1}, "r.rank3.json"),
+            ({"RANK": 5}, "r.json"),
+        ):
+            self.report("gpu", env=env)
+            self.assertEqual(self.routines_by_file(), {name: ["dgemm"]}, env)
+            (self.folder / name).unlink()
+
     def test_any_program_name_stays_text(self):
         link = self.folder / os.fsdecode(b'a"\\\n\xff\xc3\xa9')
         link.symlink_to(REPORTER)
