@@ -2,11 +2,14 @@
 
 import ctypes
 import functools
+import importlib
+import itertools
 import json
 import sys
 import unittest
 
 import harness
+from common import ROOT
 
 ulms = ctypes.CDLL(harness.build_dir() / "libulms.so")
 ulms.ulms_report.restype = ulms.ulms_get.restype = ctypes.c_char_p
@@ -109,6 +112,23 @@ class Control(unittest.TestCase):
             self.assertEqual(ulms.ulms_set(name, value), -1)
         values = [ulms.ulms_get(name) for name in (b"offload", b"devices", b"skip", b"x")]
         self.assertEqual(values, [b"auto", b"sim:1", b"dgesv", None])
+
+    @in_own_process(skip="dgeev")
+    def test_pythons_blocks_may_end_in_any_order(self):
+        sys.path.insert(0, str(ROOT / "tools/python"))
+        package = importlib.import_module("ulms")
+        names = ("sgemm", "dgemm", "zgemm")
+        for order in itertools.permutations(names):
+            blocks = {name: package.settings(skip=name) for name in names}
+            for block in blocks.values():
+                block.__enter__()
+            for name in order:
+                blocks.pop(name).__exit__(None, None, None)
+                self.assertEqual(ulms.ulms_get(b"skip").decode(), ["dgeev", *blocks][-1], order)
+        ulms.ulms_set(b"skip", b"dgesv")
+        with package.settings(skip="sgemm"), self.assertRaises(ValueError):
+            package.settings(skip="dgemm", offload="soon").__enter__()
+        self.assertEqual(ulms.ulms_get(b"skip"), b"dgesv")
 
 
 if __name__ == "__main__":

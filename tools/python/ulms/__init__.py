@@ -16,7 +16,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 
-from ulms import _library
+from ulms import _changes, _library
 from ulms._report import Report
 
 __all__ = ["Report", "report", "reset", "settings"]
@@ -40,7 +40,10 @@ def reset() -> None:
 
 @contextlib.contextmanager
 def settings(**values: str) -> Iterator[None]:
-    """Changes offload, skip or log_level, for all threads, until the `with` block ends."""
+    """Changes offload, skip or log_level, for all threads, until the `with` block ends.
+
+    Where blocks overlap, the latest to begin holds until it ends.
+    """
     with contextlib.ExitStack() as changes:
         for name, value in values.items():
             if name not in _CHANGEABLE:
@@ -50,10 +53,7 @@ def settings(**values: str) -> Iterator[None]:
                 )
             if not isinstance(value, str):
                 raise TypeError(f"{name} takes a string, not {value!r}")
-            before = _library.c.ulms_get(name.encode())
-            if "\0" in value or _library.c.ulms_set(name.encode(), value.encode()) != 0:
-                raise ValueError(f"{value!r} is not a value of {name}; 'ulms config --help' lists them")
-            changes.callback(_library.c.ulms_set, name.encode(), before)
+            changes.enter_context(_changes.change(name, value))
         yield
 
 
