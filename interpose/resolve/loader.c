@@ -86,13 +86,33 @@ static uintptr_t find_global(const struct question *question)
     return (uintptr_t)address;
 }
 
+/* 0 if the loader is busy. */
+static uintptr_t ask_about(const char *name, uintptr_t (*ask)(const struct question *question))
+{
+    struct question question = {.ask = ask};
+    strncat(question.name.text, name, sizeof question.name.text - 1);
+    uintptr_t answer = 0;
+    ask_on_thread(&question, &answer);
+    return answer;
+}
+
 uintptr_t loader_find_global(const char *name)
 {
-    struct question question = {.ask = find_global};
-    strncat(question.name.text, name, sizeof question.name.text - 1);
-    uintptr_t address = 0;
-    ask_on_thread(&question, &address);
-    return address;
+    return ask_about(name, find_global);
+}
+
+/* RTLD_DEFAULT would take in our own scope too. */
+static uintptr_t passes_us_by(const struct question *question)
+{
+    void *first = dlsym(dlopen(NULL, RTLD_LAZY), question->name.text);
+    Dl_info found, self;
+    return !first ||
+           (dladdr(first, &found) && dladdr(passes_us_by, &self) && found.dli_fbase != self.dli_fbase);
+}
+
+bool loader_passes_us_by(const char *name)
+{
+    return ask_about(name, passes_us_by);
 }
 
 /* Whether the program's own BLAS would capture this library's inner calls and get them wrong. Otherwise

@@ -99,8 +99,12 @@ static struct provider last_resort(const struct symbol *symbol)
 static struct provider search_past_switchers(const struct symbol *symbol, uintptr_t return_address,
                                              struct search_result *search)
 {
+    struct symbol_name name = spell(symbol->spelling, symbol->routine);
+    const void *switcher = search_trying_switcher(name.text, return_address);
+    if (switcher && !search_exclude(switcher))
+        return (struct provider){0};
     for (;;) {
-        *search = search_for_caller(spell(symbol->spelling, symbol->routine).text, return_address);
+        *search = search_for_caller(name.text, return_address);
         struct probe_result probed = {WIDTH_UNKNOWN, false};
         if (search->found.address && !is_cudnn(symbol))
             probed = probe_library(search->found.address, symbol->spelling);

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 /* Also how one copy of this library knows another. */
 __attribute__((visibility("default"))) const char ulms_version[] = ULMS_VERSION;
@@ -149,6 +150,37 @@ struct search_result search_for_caller(const char *name, uintptr_t return_addres
         objects_visit(adopt_global, &search);
     }
     return search.result;
+}
+
+/* A calling library that has the routine itself. */
+struct owner {
+    const char *name;
+    uintptr_t address;
+    const void *library; /* NULL if the caller is none */
+    bool precedes_us;
+    ssize_t (*list_back_ends)(char *name, size_t size, ssize_t index); /* FlexiBLAS's; with NULL, it counts */
+};
+
+static void find_owner(const struct objects *objects, void *context)
+{
+    struct owner *owner = context;
+    const struct object *caller = object_at(objects, owner->address);
+    if (!caller || !object_find(caller, owner->name) || !may_serve_strangers(objects, caller))
+        return;
+    owner->library = caller->dynamic;
+    owner->precedes_us = caller < object_at(objects, (uintptr_t)find_owner);
+    owner->list_back_ends = object_find(caller, "flexiblas_list_loaded");
+}
+
+/* Any BLAS may call its own routines by name. But if the name does not lead to us, the library has opened us
+ * and taken the address. Where we are preloaded, only the library can say that it is not ready. */
+const void *search_trying_switcher(const char *name, uintptr_t return_address)
+{
+    struct owner owner = {.name = name, .address = return_address};
+    objects_visit(find_owner, &owner);
+    bool trying = (owner.list_back_ends && owner.list_back_ends(NULL, 0, 0) == 0) ||
+                  (owner.precedes_us && loader_passes_us_by(name));
+    return trying ? owner.library : NULL;
 }
 
 static void search_one_scope(const struct objects *objects, void *context)

@@ -8,14 +8,14 @@ import unittest
 import harness
 from fixtures import FORCED, NETLIB, SHIM, fixture, needed
 
-MARKS = {"narrow": "1", "wide": "2", "other": "3", "opaque": "4", "trampoline": "5"}
+MARKS = {"narrow": "1", "wide": "2", "other": "3", "opaque": "4", "trampoline": "5", "inner": "7"}
 
 
 def host(steps, **settings):
     """Steps are those of host.c. A plugin is named by its BLAS, and libNAME is that BLAS itself."""
     words = []
     for word in steps.split():
-        if word in MARKS or word.startswith("openblas"):
+        if word in MARKS or word.startswith(("openblas", "switcher")):
             words.append(fixture(f"plugin-{word}.so"))
         else:
             words.append(fixture(f"libfake-{word[3:]}.so") if word.startswith("lib") else word)
@@ -163,14 +163,27 @@ class Switchers(LoaderTest):
         )
 
     def test_a_program_linked_to_one_is_offloaded(self):
-        for kind in ("plain", "trampoline"):
+        for kind in ("plain", "trying", "flexiblas", "trampoline"):
             self.expect(self.switched(kind, "libopenblas.so.0"), routes=(1, 0))
 
     def test_as_the_back_end_of_one(self):
-        for kind, preload in itertools.product(("plain", "trampoline"), (False, True)):
+        for kind, preload in itertools.product(("plain", "flexiblas", "trampoline"), (False, True)):
             with self.subTest(kind=kind, preload=preload):
                 self.expect(self.switched(kind, SHIM, preload=preload), routes=(1, 0))
                 self.expect(self.switched(kind, SHIM, preload=preload, offload="never"), routes=(0, 1))
+
+    def test_an_unknown_one_that_tries_its_back_end_out(self):
+        self.expect(self.switched("trying", SHIM, preload=False), routes=(1, 0))
+
+    def test_as_the_back_end_of_one_that_a_plugin_brings(self):
+        for kind, preload in (("trying", False), ("flexiblas", False), ("flexiblas", True)):
+            with self.subTest(kind=kind, preload=preload):
+                run = host(f"open switcher-{kind} multiply", preload=preload, env={"ULMSTEST_BACK_END": SHIM})
+                self.expect(run, routes=(1, 0))
+
+    def test_a_blas_that_was_opened_first_and_binds_lazily_is_none(self):
+        steps = f"open libother lazy libinner global {SHIM} use 1 mark"
+        self.expect(host(steps, preload=False), "inner")
 
     def test_one_routine_of_a_trampoline_is_pointed_at_the_preload(self):
         self.expect(self.switched("trampoline", "libopenblas.so.0", "before"), routes=(1, 0))
