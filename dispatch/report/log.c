@@ -42,7 +42,8 @@ static void log_warning(const char *text)
     log_message(LOG_LEVEL_WARN, "%s", text);
 }
 
-__attribute__((constructor(101))) static void listen_to_settings(void)
+/* After the routines have been made known to the settings. */
+__attribute__((constructor(102))) static void listen_to_settings(void)
 {
     settings_send_warnings(log_warning);
 }

@@ -1,1 +1,1 @@
-core_sources += files('config_file.c', 'reading.c', 'settings.c', 'table.c')
+core_sources += files('config_file.c', 'reading.c', 'settings.c', 'skip.c', 'table.c')

@@ -1,6 +1,7 @@
 #include "dispatch/settings/reading.h"
 
 #include "dispatch/settings/config_file.h"
+#include "dispatch/settings/skip.h"
 #include "perfdb/profile/store.h"
 
 #include <errno.h>
@@ -185,6 +186,17 @@ static void add_config_file(struct reading *reading, enum config_owner file, cha
     free(bytes);
 }
 
+void reading_check_skip(struct reading *reading)
+{
+    if (reading->skip_checked || !skip_matches_a_routine)
+        return;
+    reading->skip_checked = true;
+    struct origin origin = reading->sources[setting_find("SKIP") - setting_table].origin;
+    const char *list = reading->values.skip;
+    for (struct skip_pattern pattern; skip_next_idle_pattern(&list, &pattern);)
+        warn(reading, origin, joined(SKIP_IDLE_WARNING, pattern.text));
+}
+
 void reading_add_process(struct reading *reading)
 {
     if (getauxval(AT_SECURE))
@@ -199,6 +211,7 @@ void reading_add_process(struct reading *reading)
     }
     reading_add_environment(reading, environ);
     settings_reconcile(&reading->values);
+    reading_check_skip(reading);
 }
 
 void reading_clear(struct reading *reading)

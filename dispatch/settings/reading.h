@@ -28,6 +28,7 @@ struct reading {
     struct settings values;
     struct setting_source sources[SETTING_COUNT];
     struct config_file files[CONFIG_COUNT];
+    bool skip_checked;
     int warning_count; /* only the first MOST_WARNINGS are kept */
     char *warnings[MOST_WARNINGS];
 };
@@ -40,6 +41,9 @@ void reading_add_environment(struct reading *reading, char *const *environment);
 
 /* Takes in this process's config files and then its environment; none of them under set-user-id. */
 void reading_add_process(struct reading *reading);
+
+/* Warns of ULMS_SKIP's patterns that match no routine, once the routines are known and only once. */
+void reading_check_skip(struct reading *reading);
 
 /* A copy of the text, to be freed. A path is made absolute, since the program may change its directory. */
 char *setting_value(const struct setting *row, const char *text);

@@ -2,9 +2,9 @@
 
 #include "dispatch/settings/config_file.h"
 #include "dispatch/settings/reading.h"
+#include "dispatch/settings/skip.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,9 +26,11 @@ static void (*_Atomic warning_listener)(const char *warning);
 static void announce_warnings(void)
 {
     static atomic_flag announced = ATOMIC_FLAG_INIT;
-    const struct reading *reading = first_reading;
+    struct reading *reading = first_reading;
     if (!reading || !warning_listener || atomic_flag_test_and_set(&announced))
         return;
+    /* Another library's constructor may have had the settings read before the routines were known. */
+    reading_check_skip(reading);
     for (int i = 0; i < reading->warning_count && i < MOST_WARNINGS; i++)
         warning_listener(reading->warnings[i]);
     if (reading->warning_count > MOST_WARNINGS) {
@@ -79,21 +81,6 @@ const struct settings *settings_get(void)
     return settings;
 }
 
-bool settings_skips(const struct settings *settings, const char *routine)
-{
-    static const char separators[] = ", \t";
-    for (const char *at = settings->skip; at && *(at += strspn(at, separators));) {
-        /* Folded here, because the program's locale may have its own idea of I. */
-        char pattern[64] = "";
-        for (size_t length = 0; *at && !strchr(separators, *at); at++)
-            if (length < sizeof pattern - 1)
-                pattern[length++] = (char)(*at >= 'A' && *at <= 'Z' ? *at - 'A' + 'a' : *at);
-        if (fnmatch(pattern, routine, 0) == 0)
-            return true;
-    }
-    return false;
-}
-
 static bool same_changes(const struct variant *a, const struct variant *b)
 {
     for (int i = 0; i < SETTING_COUNT; i++)
@@ -101,6 +88,25 @@ static bool same_changes(const struct variant *a, const struct variant *b)
             (!a->changes[i] || !b->changes[i] || strcmp(a->changes[i], b->changes[i]) != 0))
             return false;
     return true;
+}
+
+static bool was_skipped_before(const struct variant *variant, const struct skip_pattern *pattern)
+{
+    for (const struct variant *earlier = variant->next; earlier; earlier = earlier->next)
+        if (skip_has_pattern(earlier->values.skip, pattern))
+            return true;
+    return skip_has_pattern(first_reading->values.skip, pattern);
+}
+
+static void warn_of_new_idle_patterns(const struct variant *variant)
+{
+    const char *list = variant->values.skip;
+    for (struct skip_pattern pattern; warning_listener && skip_next_idle_pattern(&list, &pattern);) {
+        char warning[sizeof SKIP_IDLE_WARNING + sizeof pattern.text];
+        snprintf(warning, sizeof warning, SKIP_IDLE_WARNING, pattern.text);
+        if (!was_skipped_before(variant, &pattern))
+            warning_listener(warning);
+    }
 }
 
 /* The variant with these changes, of which only the one at `row` is new. NULL if that is refused. */
@@ -126,6 +132,7 @@ static struct variant *find_variant(const struct variant *wanted, int row)
     variant->next = variants;
     while (!atomic_compare_exchange_weak(&variants, &variant->next, variant))
         continue;
+    warn_of_new_idle_patterns(variant);
     return variant;
 }
 

@@ -48,5 +48,5 @@ bool settings_change(const char *name, const char *text);
 /* A setting's value as it was written, or else its default. NULL if there is no such setting. */
 const char *settings_text(const char *name);
 
-/* Has `listener` hear, once, of every setting that was or will be ignored. */
+/* Has `listener` hear, once, of every setting that was or will be ignored, or has no effect. */
 void settings_send_warnings(void (*listener)(const char *warning));

@@ -9,7 +9,7 @@
 
 static const char help[] =
     "Usage: ulms config [--markdown]\n\n"
-    "Lists every setting with its value and origin. The status is 1 if a setting had to be ignored.\n"
+    "Lists every setting with its value and origin. The status is 1 if a setting gets a warning.\n"
     "--markdown prints the reference page instead.\n\n"
     "Examples:\n"
     "  ulms config\n"

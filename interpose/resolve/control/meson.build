@@ -1,3 +1,4 @@
-interpose_sources += files('control.c')
+routine_names = files('routine_names.c')
+interpose_sources += files('control.c') + routine_names
 
 install_headers('ulms.h')

@@ -93,6 +93,23 @@ class Config(InFolder):
                 self.assertEqual((given, len(warnings)), ({}, 1), value)
                 self.assertIn(f'ULMS_{name.upper()}="{value}"', warnings[0])
 
+    def test_a_skip_pattern_that_matches_nothing_gets_one_warning(self):
+        every_kind = "zher2k,?GEMM,c*_batch,dgemm_batch_strided,zheevd,dqrdc2,mkl_sparse_s_mm,dznrm2"
+        self.assertEqual(self.config(skip=every_kind)[1], [])
+        for idle in ("dgem", "dherk", "dadd", "sqrdc2", "*gemm?", "dgees"):
+            values, (warning,) = self.config(skip=f"{idle},dgemm,{idle.upper()}")
+            self.assertIn(f'"{idle}" in ULMS_SKIP matches no routine', warning)
+            self.assertIn("SKIP", values)
+        (warning,) = self.config("\nskip = dgem")[1]
+        self.assertIn('config, line 2: "dgem"', warning)
+        self.assertRegex(self.ulms("doctor", skip="dgem").stdout, 'PROBLEM +settings +"dgem" in ULMS_SKIP')
+
+    def test_the_other_skip_patterns_still_hold(self):
+        run = self.ulms("run", "--report", SAMPLE, 20, skip="dgem,dgemm", **OFFLOADED)
+        self.assertEqual(
+            (run.stderr.count("matches no routine"), table_calls(run.stderr, "dgemm")[0]), (1, 0)
+        )
+
     def test_a_report_can_be_switched_off_and_on(self):
         config = self.write("config", "report = r.json\ntrace = t.json")
         for word in ("none", "off", "0", "1"):

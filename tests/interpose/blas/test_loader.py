@@ -172,6 +172,10 @@ class Switchers(LoaderTest):
                 self.expect(self.switched(kind, SHIM, preload=preload), routes=(1, 0))
                 self.expect(self.switched(kind, SHIM, preload=preload, offload="never"), routes=(0, 1))
 
+    def test_settings_that_its_constructor_has_read_are_checked_too(self):
+        run = self.switched("flexiblas", SHIM, skip="dgem")
+        self.assertEqual(run.stderr.count("matches no routine"), 1)
+
     def test_an_unknown_one_that_tries_its_back_end_out(self):
         self.expect(self.switched("trying", SHIM, preload=False), routes=(1, 0))
 

@@ -15,7 +15,7 @@ ulms = ctypes.CDLL(harness.build_dir() / "libulms.so")
 ulms.ulms_report.restype = ulms.ulms_get.restype = ctypes.c_char_p
 
 
-def in_own_process(**settings):
+def in_own_process(warnings=(), **settings):
     def decorate(test):
         @functools.wraps(test)
         def run(self):
@@ -23,7 +23,8 @@ def in_own_process(**settings):
                 return test(self)
             command = [sys.executable, __file__, "-q", f"Control.{test.__name__}"]
             done = harness.run(command, **{"devices": "sim:1", "report": "", **settings})
-            return self.assertNotIn("[ulms]", done.stderr)
+            said = [line.removeprefix("[ulms] ") for line in done.stderr.splitlines() if "[ulms]" in line]
+            return self.assertEqual(said, list(warnings))
 
         return run
 
@@ -87,6 +88,19 @@ class Control(unittest.TestCase):
         ulms.ulms_set(b"skip", b"sgemm")
         multiply()
         self.assertEqual(routes(), (1, 1))
+
+    @in_own_process(
+        [f'"{idle}" in ULMS_SKIP matches no routine that ULMS offloads' for idle in ("dgem", "x*")],
+        skip="dgem",
+    )
+    def test_each_idle_skip_pattern_gets_one_warning(self):
+        for name, value in (
+            (b"skip", b"dgem,X*"),
+            (b"offload", b"never"),
+            (b"skip", b"x*,dgemm"),
+            (b"skip", None),
+        ):
+            self.assertEqual(ulms.ulms_set(name, value), 0)
 
     @in_own_process()
     def test_a_reset_has_forwarded_routines_timed(self):
