@@ -239,6 +239,8 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
         if (call->problem.lwork)
             call_in_passing(call, signature_of_call(call)->lwork, QUERY);
         const char *refusal = run_in_core(&run, &operation->bid, &operation->outcome);
+        if (lapack_solver_state() == SOLVER_LOADED)
+            solver_setup.state = SETUP_DONE;
         if (!refusal)
             complete(call);
         budget.memory[0] = run.budget;
@@ -253,7 +255,7 @@ static void run_on_cpu(struct operation *operation)
 {
     const struct lapack_call *call = (const struct lapack_call *)operation;
     call_real_routine(call, NO_PLACE, 0);
-    operation->untimed |= !has_succeeded(&call->problem);
+    operation->failed = !has_succeeded(&call->problem);
 }
 
 static void describe(const struct operation *operation, char *text, size_t size)
@@ -312,7 +314,8 @@ bool dispatch_lapack(struct lapack_call *call)
                                          {.routine = lapack_name(problem->routine, problem->element)},
                                          .lapack_matrix = problem->a.data};
     bool offloaded = route(&call->operation);
-    if (job.standardise && (!offloaded || job.standardises_both_sides) && has_succeeded(problem)) {
+    if (job.standardise && !call->operation.skipped && (!offloaded || job.standardises_both_sides) &&
+        has_succeeded(problem)) {
         state = caller_state_save();
         if (has_standard_signs(problem) && gate_may_ever_offload())
             job.standardise(problem);

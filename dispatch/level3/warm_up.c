@@ -42,9 +42,9 @@ static void run_on_scratch(struct engine *engine, void *context)
 static void warm_up(void *kernel)
 {
     process_router()->queued_nanoseconds += nanoseconds(KERNEL_LOADING_SECONDS);
-    gate_run(&(struct bid){.gpu_seconds = KERNEL_LOADING_SECONDS}, run_on_scratch, NULL, kernel);
+    bool ran = gate_run(&(struct bid){.gpu_seconds = KERNEL_LOADING_SECONDS}, run_on_scratch, NULL, kernel);
     process_router()->queued_nanoseconds -= nanoseconds(KERNEL_LOADING_SECONDS);
-    kernel_setup(kernel)->state = SETUP_DONE;
+    kernel_setup(kernel)->state = ran ? SETUP_DONE : SETUP_NEEDED;
     free(kernel);
 }
 

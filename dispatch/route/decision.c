@@ -8,11 +8,12 @@ static const double least_margin = 1 / 0.95;
 const char *decision_screen(struct operation *operation)
 {
     const char *reason = operation->kind->screen(operation);
-    if (reason || operation->residence == IN_DEVICE_MEMORY)
+    if (operation->residence == IN_DEVICE_MEMORY)
         return reason;
     const struct settings *settings = operation->router->platform->settings();
-    if (settings->skip && settings_skips(settings, operation->outcome.routine))
-        return "ULMS_SKIP names the routine";
+    operation->skipped = settings->skip && settings_skips(settings, operation->outcome.routine);
+    if (reason || operation->skipped)
+        return reason ? reason : "ULMS_SKIP names the routine";
     bool small = gate_is_small(operation->multiplications);
     if (operation->residence == IN_MANAGED_MEMORY)
         return small && routed_lapack_matrix ? "it is a step of a routine that runs on the CPU"
@@ -33,10 +34,11 @@ static struct prediction prediction_of(const struct operation *operation)
 
 void decision_learn(const struct operation *operation, struct run_time run)
 {
-    if (!operation->learning || operation->untimed || operation->outcome.recovered)
+    if (!operation->learning || (operation->untimed && !operation->failed) || operation->outcome.recovered)
         return;
     struct prediction prediction = prediction_of(operation);
     run.trial = operation->trial == (run.offloaded ? TRIAL_OF_GPUS : TRIAL_OF_CPU);
+    run.failed = operation->failed;
     tables_lock();
     timings_add(&operation->router->timings, &prediction, run);
     tables_unlock();

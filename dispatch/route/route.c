@@ -78,15 +78,16 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     double start = now(operation), ahead = 1e-9 * (double)operation->router->queued_nanoseconds;
     /* Only the wait for the job can be left half done. */
     sigset_t mask = signals_hold(greater(bid->gpu_seconds + bid->setup_seconds + ahead, 1e-6));
-    operation->untimed |= bid->setup_seconds > 0;
     operation->outcome.route = ROUTE_GPU;
     operation->outcome.reason = NULL;
     bid->signal_mask = &mask;
     operation->router->queued_nanoseconds += operation->queued_nanoseconds;
     const char *refusal = operation->kind->run_on_gpus(operation, machine);
     leave_queue(operation);
-    if (operation->forecast.setup)
-        operation->forecast.setup->state = SETUP_DONE;
+    struct setup *setup = operation->forecast.setup;
+    if (setup && operation->outcome.gpus)
+        setup->state = SETUP_DONE;
+    operation->untimed = bid->setup_seconds > 0 && setup->state == SETUP_DONE;
     double seconds = now(operation) - start;
     if (!refusal)
         gate_tune_host(operation->operands);
@@ -185,6 +186,7 @@ static void compute(struct operation *operation)
     const char *screened = decision_screen(operation);
     if (operation->lapack_matrix)
         routed_lapack_matrix = operation->lapack_matrix;
+    inside_real_routine |= operation->skipped;
     operation->counted = !screened && !operation->outer_lapack_matrix;
     if (operation->counted)
         operation->router->callers++;

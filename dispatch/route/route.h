@@ -20,7 +20,7 @@ struct forecast {
     const char *obstacle; /* why the GPUs cannot take the call; cpu_seconds should still be set */
     double cpu_seconds, gpu_seconds, cpu_joules, gpu_joules;
     double margin;       /* the CPU must cost this many times as much, until the GPU is timed; may be 0 */
-    struct setup *setup; /* may be NULL; route() marks it done once the GPUs have had a call */
+    struct setup *setup; /* may be NULL; route() marks it done once the GPUs have computed a call */
     double setup_seconds;
 };
 
@@ -83,10 +83,11 @@ struct operation {
     enum residence residence; /* of the operand that is hardest for the CPU to reach */
     unsigned raised;          /* floating-point exceptions, as FE_ bits, that the caller is to see */
     struct dense_operand operands[OPERAND_COUNT]; /* by run_on_gpus */
-    bool untimed;                                 /* this run says nothing of others: it stopped early, say */
+    bool failed;                                  /* the routine stopped early, with an error */
 
     /* For them to read. */
     struct router *router;
+    bool skipped; /* by ULMS_SKIP: the result is to be the real routine's, to the bit */
     struct cpu_load load;
     struct forecast forecast;
     struct bid bid; /* the forecast, corrected by observed times */
@@ -96,6 +97,7 @@ struct operation {
     struct caller_state caller;
     enum { NO_TRIAL, TRIAL_OF_CPU, TRIAL_OF_GPUS } trial;
     bool learning, computed;
+    bool untimed; /* this run includes a set-up */
     bool counted; /* among the router's callers */
     bool outer_inside_real_routine;
     const void *outer_lapack_matrix;

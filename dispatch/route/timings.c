@@ -6,6 +6,7 @@
 
 /* A first run loads kernels, starts threads and touches pages, so it takes two to know a side. */
 enum { RUNS_TO_KNOW = 2 };
+enum { WAYS = 8, CALLS_THAT_SHOW_FAILURES = 16 };
 
 /* A trial lasts at least this long, for one side's threads to fall asleep and the other's to wake. */
 static const double trial_seconds = 2e-3;
@@ -38,13 +39,27 @@ uint64_t timing_key_hash(const struct timing_key *key)
     return hash;
 }
 
-/* A newer shape replaces an older one. */
+/* A key has a few places in its table. A new one takes that which has been unused for longest. */
+static void *entry_of(struct timings *timings, void *table, size_t count, size_t size,
+                      const struct timing_key *key)
+{
+    struct tag *found = NULL;
+    uint64_t hash = timing_key_hash(key);
+    bool known = false;
+    for (size_t way = 0; way < WAYS && !known; way++) {
+        struct tag *tag = (struct tag *)((char *)table + (hash + way) % count * size);
+        known = memcmp(&tag->key, key, sizeof *key) == 0;
+        found = known || !found || tag->last_use < found->last_use ? tag : found;
+    }
+    if (!known)
+        memset(found, 0, size);
+    *found = (struct tag){*key, ++timings->uses};
+    return found;
+}
+
 static struct shape_record *record_of(struct timings *timings, const struct timing_key *key)
 {
-    struct shape_record *record = &timings->shapes[timing_key_hash(key) % REMEMBERED_SHAPES];
-    if (memcmp(&record->key, key, sizeof *key) != 0)
-        *record = (struct shape_record){.key = *key};
-    return record;
+    return entry_of(timings, timings->shapes, REMEMBERED_SHAPES, sizeof *timings->shapes, key);
 }
 
 static struct ratios *ratios_of(struct timings *timings, const struct timing_key *key)
@@ -55,8 +70,8 @@ static struct ratios *ratios_of(struct timings *timings, const struct timing_key
         bits += key->sizes[i] ? 64 - __builtin_clzll((uint64_t)key->sizes[i]) : 0;
         slender |= key->sizes[i] && key->sizes[i] < 100;
     }
-    uint64_t hash = mix(mix(0, (uintptr_t)key->library), (uintptr_t)key->routine);
-    return &timings->ratios[mix(hash, bits / 5 * 2 + slender) % REMEMBERED_RATIOS];
+    return entry_of(timings, timings->ratios, REMEMBERED_RATIOS, sizeof *timings->ratios,
+                    &(struct timing_key){key->library, key->routine, .options = bits / 5 * 2 + slender});
 }
 
 static double or_one(double ratio)
@@ -124,9 +139,12 @@ void timings_add(struct timings *timings, const struct prediction *prediction, s
     struct shape_record *record = record_of(timings, prediction->key);
     struct ratios *ratios = ratios_of(timings, prediction->key);
     record->modelled_cpu = prediction->cpu_seconds;
-    if (run.fallback_seconds > 0)
+    record->calls = lesser(record->calls + 1, CALLS_THAT_SHOW_FAILURES);
+    record->failing += (run.failed - record->failing) / record->calls;
+    if (!run.failed && run.fallback_seconds > 0)
         add_to_side(record, ratios, prediction, (struct run_time){.seconds = run.fallback_seconds});
-    add_to_side(record, ratios, prediction, run);
+    if (!run.failed)
+        add_to_side(record, ratios, prediction, run);
     add_to_streak(record, run);
 }
 
@@ -188,7 +206,8 @@ struct expectation timings_expect(struct timings *timings, const struct predicti
         record->gpu = (struct side_record){0};
     record->gpus = prediction->gpus;
 
-    double cpu = expected(record->cpu, prediction->cpu_seconds * or_one(ratios->cpu));
+    /* A call that fails costs the GPU its time, and spares the CPU none. */
+    double cpu = (1 - record->failing) * expected(record->cpu, prediction->cpu_seconds * or_one(ratios->cpu));
     double gpu = expected(record->gpu, prediction->gpu_seconds * or_one(ratios->gpu));
     if (record->gpu.runs > 0 && record->gpu.seconds > cpu + loading_seconds)
         gpu = record->gpu.seconds;

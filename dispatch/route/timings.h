@@ -32,6 +32,7 @@ struct expectation {
 
 struct run_time {
     bool offloaded, trial;
+    bool failed; /* the routine stopped early, as Cholesky does on an indefinite matrix */
     double seconds;
     double fallback_seconds; /* the CPU's part of that, if the GPU refused the call */
 };
@@ -48,8 +49,15 @@ struct streak {
     double seconds, quickest, latest;
 };
 
-struct shape_record {
+/* The head of a table's entry. */
+struct tag {
     struct timing_key key;
+    uint64_t last_use;
+};
+
+struct shape_record {
+    struct tag tag;
+    double calls, failing; /* counted only as far as it matters; and the share of them that failed */
     unsigned gpus;
     double modelled_cpu;
     double callers; /* the most at one time, lately */
@@ -60,6 +68,7 @@ struct shape_record {
 
 /* Observed over modelled time for calls of one library, routine, size and slenderness; 0 if unknown. */
 struct ratios {
+    struct tag tag;
     double cpu, gpu;
 };
 
@@ -68,6 +77,7 @@ enum { REMEMBERED_SHAPES = 512, REMEMBERED_RATIOS = 1024 };
 struct timings {
     struct shape_record shapes[REMEMBERED_SHAPES];
     struct ratios ratios[REMEMBERED_RATIOS];
+    uint64_t uses;
 };
 
 struct cpu_load {

@@ -290,7 +290,8 @@ const struct setting setting_table[SETTING_COUNT] = {
      "call of a supported routine, however small. never may also be written off, no, false or 0.",
      parse_offload, SETTING_CHANGEABLE},
     {"SKIP", NULL, "routine names such as dgeev,*trsm, or none", "none",
-     "Routines that always stay on the CPU, named as in the report. * stands for any letters and ? for one. "
+     "Routines that always stay on the CPU, with all that they call, named as in the report. * stands for "
+     "any letters and ? for one. "
      "A pattern that matches no offloaded routine gives one warning.",
      parse_skip, SETTING_CHANGEABLE},
     {"DEVICES", NULL, "all, none, a list such as 0,2, or sim:N", "all",

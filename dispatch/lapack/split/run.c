@@ -206,7 +206,7 @@ static void conclude(const struct running *running)
         outcome->reason = NULL;
     else if (running->reason)
         outcome->reason = running->reason;
-    running->operation->untimed |= running->split.info != 0;
+    running->operation->failed = running->split.info != 0;
     log_message(LOG_LEVEL_DEBUG,
                 "%s: split into %" PRId64 " panels (%" PRId64 " on the CPU) in %.1f ms, %" PRId64
                 " updates (%" PRId64 " on the CPU) in %.1f ms, and interchanges in %.1f ms",

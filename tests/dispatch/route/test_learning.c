@@ -40,6 +40,17 @@ TEST(a_slow_blas_sends_smaller_calls_to_the_gpu)
     assert_int_equal(offloads("another", 160, 1, 30e-6, 0.2e-3), 0);
 }
 
+TEST(no_other_library_shares_a_correction)
+{
+    static const char others[3000];
+    offloads(__func__, 150, 100, 5e-3, 0.2e-3);
+    for (size_t i = 0; i < sizeof others; i++) {
+        assert_int_equal(offloads(&others[i], 150, 1, 30e-6, 0.2e-3), 0);
+        offloads(__func__, 150, 1, 5e-3, 0.2e-3);
+    }
+    assert_int_equal(offloads(__func__, 160, 1, 6e-3, 0.2e-3), 1);
+}
+
 TEST(a_few_disturbed_calls_do_not_send_a_shape_to_the_gpu)
 {
     assert_int_equal(offloads(__func__, 180, 2, 3e-3, 0.3e-3), 0);
@@ -107,6 +118,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_clear_winner_is_never_left),
         cmocka_unit_test(a_slow_blas_sends_smaller_calls_to_the_gpu),
+        cmocka_unit_test(no_other_library_shares_a_correction),
         cmocka_unit_test(a_few_disturbed_calls_do_not_send_a_shape_to_the_gpu),
         cmocka_unit_test(a_cpu_that_has_recovered_wins_back_though_it_wakes_slowly),
         cmocka_unit_test(a_cpu_that_was_left_narrowly_is_soon_tried_again_until_its_caches_fill),

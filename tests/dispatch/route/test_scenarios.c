@@ -267,6 +267,54 @@ TEST(matrices_that_are_always_refused_are_soon_left_alone)
     assert_true(world.offloads > 800);
 }
 
+static void play_failing(int calls)
+{
+    world.refusal = "not positive definite";
+    world.fails_after = 30e-6;
+    for (int i = 0; i < calls; i++)
+        world_call(&program.work, program.model.cpu_seconds, program.model.gpu_seconds);
+    world.refusal = NULL;
+    world.fails_after = 0;
+}
+
+TEST(calls_that_fail_early_are_soon_left_to_the_cpu)
+{
+    begin(typical_gpu(0), FACTORIZATION, 4000);
+    play_failing(1000);
+    assert_int_equal(world.starts, 0);
+
+    begin(typical_gpu(0), FACTORIZATION, 4000);
+    world_warm_up();
+    play_failing(100);
+    assert_int_equal(world.refusals, 1);
+    play(100, (struct conditions){1, 1, 0.1});
+    assert_in_range(world.offloads, 90, 100);
+    play_failing(1000);
+    assert_in_range(world.refusals, 2, 50);
+}
+
+/* As a search for the least shift that makes a matrix definite. */
+TEST(calls_that_fail_now_and_then_still_gain)
+{
+    begin(typical_gpu(0), FACTORIZATION, sizes[FACTORIZATION][LARGE]);
+    world_warm_up();
+    for (int round = 0; round < 100; round++) {
+        play_failing(1);
+        play(1, (struct conditions){1, 1, 0.1});
+    }
+    assert_in_range(world.offloads, 95, 100);
+}
+
+TEST(a_set_up_whose_job_never_ran_is_still_to_pay)
+{
+    begin(typical_gpu(0), FACTORIZATION, sizes[FACTORIZATION][VAST]);
+    world.closed = "the dynamic loader is in use";
+    play(1, (struct conditions){1, 1, 0});
+    world.closed = NULL;
+    play(1, (struct conditions){1, 1, 0});
+    assert_true(world.offloads == 1 && world.setups == 1);
+}
+
 static int callers;
 
 static void call_from_another_thread(double seconds)
@@ -397,6 +445,9 @@ int main(void)
         cmocka_unit_test(a_briefly_disturbed_cpu),
         cmocka_unit_test(thousands_of_borderline_calls),
         cmocka_unit_test(matrices_that_are_always_refused_are_soon_left_alone),
+        cmocka_unit_test(calls_that_fail_early_are_soon_left_to_the_cpu),
+        cmocka_unit_test(calls_that_fail_now_and_then_still_gain),
+        cmocka_unit_test(a_set_up_whose_job_never_ran_is_still_to_pay),
         cmocka_unit_test(callers_queue_only_while_they_still_gain),
         cmocka_unit_test(sixteen_callers_with_a_core_each_all_queue_for_a_good_card),
         cmocka_unit_test(sixteen_callers_lose_nothing_on_a_weak_or_busy_card),

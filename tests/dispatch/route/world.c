@@ -173,7 +173,9 @@ static void compute_part(struct cpu_blas *cpu, const struct call *part)
 
 static void run_on_cpu(struct operation *operation)
 {
-    (void)operation;
+    operation->failed = world.fails_after > 0;
+    if (operation->failed)
+        current.cpu_seconds = world.fails_after;
     forward(NULL);
 }
 
@@ -189,6 +191,8 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
 {
     (void)machine;
     bool product = current.work->kind == PRODUCT;
+    if (world.closed)
+        return world.closed;
     if (operation->forecast.setup->state != SETUP_DONE) {
         world.now += operation->forecast.setup_seconds;
         world.setups++;
@@ -197,6 +201,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     if (world.while_on_gpu)
         world.while_on_gpu(seconds);
     world.now += seconds;
+    operation->outcome.gpus = !world.refusal;
     world.offloads += !world.refusal;
     world.refusals += !!world.refusal;
     return world.refusal;

@@ -16,6 +16,8 @@ extern struct world {
     double now;
     int offloads, refusals, starts, setups;
     const char *refusal;                  /* if set, the GPU gives up at the end of its work */
+    const char *closed;                   /* if set, the GPU does not take the job at all */
+    double fails_after;                   /* if not 0, the real routine stops with an error after this long */
     void (*while_on_gpu)(double seconds); /* what other threads do meanwhile */
     void (*while_on_cpu)(void);
     const struct machine *actual; /* until the start, route() sees a guess instead */
