@@ -35,6 +35,17 @@ static struct reduction reduce(struct lapack_job *job, int64_t given_rows)
     return r;
 }
 
+/* With a tall matrix b becomes its best fit, and otherwise the shortest solution. */
+static void solve_by_qr(struct lapack_job *job, const struct reduction *r, bool tall)
+{
+    struct factors triangular = alone(r->qr.r);
+    if (tall)
+        apply_reflectors(job, &r->qr.q, 'C', r->b);
+    solve(job, &triangular, tall ? 'N' : 'C', rows_of(r->b, 0, r->order));
+    if (!tall)
+        apply_reflectors(job, &r->qr.q, 'N', r->b);
+}
+
 void gels_recipe(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
@@ -42,14 +53,7 @@ void gels_recipe(struct lapack_job *job)
     require_workspace(job, order + greater(order, (double)problem->k), 0, 0);
     struct reduction r = reduce(job, problem->trans == 'N' ? problem->m : problem->n);
     expect_independent_columns(job, &r.qr, pivot_rounding(problem->element, r.b.rows), pivot_near_zero);
-    struct factors triangular = alone(r.qr.r);
-    if (r.wide != (problem->trans == 'N')) {
-        apply_reflectors(job, &r.qr.q, 'C', r.b);
-        solve(job, &triangular, 'N', rows_of(r.b, 0, r.order));
-    } else {
-        solve(job, &triangular, 'C', rows_of(r.b, 0, r.order));
-        apply_reflectors(job, &r.qr.q, 'N', r.b);
-    }
+    solve_by_qr(job, &r, r.wide != (problem->trans == 'N'));
     /* gelqf stores the adjoint of what geqrf makes of the adjoint. */
     if (r.wide)
         copy_into(job, r.tall, 'C', r.a);
@@ -72,6 +76,24 @@ static int64_t clear_rank(struct lapack_job *job, const double *values, int64_t 
     return rank;
 }
 
+static void solve_truncated(struct lapack_job *job, const struct reduction *r, const struct svd *svd,
+                            int64_t rank)
+{
+    size_t mark = job->bytes;
+    double *reciprocals = scratch(job, r->order, sizeof *reciprocals);
+    for (int64_t i = 0; i < rank && is_live(job); i++)
+        reciprocals[i] = 1 / svd->values[i];
+    struct array top = rows_of(r->b, 0, r->order);
+    if (!r->wide)
+        apply_reflectors(job, &r->qr.q, 'C', r->b);
+    struct array parts = product_of(job, r->wide ? svd->v : svd->u, 'C', top);
+    scale_into(job, 'L', put_reals(job, reciprocals, r->order), parts, parts);
+    product_into(job, 1, r->wide ? svd->u : svd->v, 'N', parts, 0, top);
+    if (r->wide)
+        apply_reflectors(job, &r->qr.q, 'N', r->b);
+    job->bytes = mark;
+}
+
 /* Outputs the solution, the singular values and the rank. Returns the decomposition of R. */
 static struct svd solve_by_svd(struct lapack_job *job, struct reduction *r)
 {
@@ -80,22 +102,17 @@ static struct svd solve_by_svd(struct lapack_job *job, struct reduction *r)
     require_workspace(job, __builtin_inf(), 0, 0);
     if (!(problem->cutoff < 1))
         refuse(job, "a cutoff of 1 or more");
-    screen_rectangular(job);
+    bool uneven = screen_rectangular(job);
     *r = reduce(job, problem->m);
     struct svd svd = decompose_svd(job, copy_of_r(job, &r->qr), r->order);
     int64_t rank = clear_rank(job, svd.values, r->order);
-    double *reciprocals = scratch(job, r->order, sizeof *reciprocals);
-    for (int64_t i = 0; i < rank && is_live(job); i++)
-        reciprocals[i] = 1 / svd.values[i];
-
-    struct array top = rows_of(r->b, 0, r->order);
-    if (!r->wide)
-        apply_reflectors(job, &r->qr.q, 'C', r->b);
-    struct array parts = product_of(job, r->wide ? svd.v : svd.u, 'C', top);
-    scale_into(job, 'L', put_reals(job, reciprocals, r->order), parts, parts);
-    product_into(job, 1, r->wide ? svd.u : svd.v, 'N', parts, 0, top);
-    if (r->wide)
-        apply_reflectors(job, &r->qr.q, 'N', r->b);
+    /* Singular vectors mix the unknowns' units, and R does not. A dry run makes room for both ways. */
+    if (rank < r->order && uneven)
+        refuse(job, badly_scaled);
+    if (rank < r->order || !job->live)
+        solve_truncated(job, r, &svd, rank);
+    if (rank == r->order)
+        solve_by_qr(job, r, !r->wide);
     if (!__builtin_isfinite(largest(job, image_of(job, r->b))))
         refuse(job, "a result that is not finite");
     output_reals(job, problem->values, svd.values, r->order);
@@ -142,7 +159,12 @@ void gelsy_recipe(struct lapack_job *job)
     on_cpu(job, (double)order / 4, ALGORITHM_LEVEL2, problem->m, problem->n, 0);
     if (problem->m <= problem->n)
         refuse(job, "its pivots can be had only from a tall matrix");
+    bool uneven = is_unevenly_scaled(job);
     struct reduction r = reduce(job, problem->m);
+    /* Pivoting keeps heavy rows from swamping the others. Without it they show as nearly dependent columns.
+     */
+    if (uneven || !job->live)
+        expect_independent_columns(job, &r.qr, 1.0 / HARMLESS_SPREAD, badly_scaled);
     double noise = 10 * pivot_rounding(problem->element, problem->m);
     if (problem->cutoff < noise)
         expect_independent_columns(job, &r.qr, noise, rank_in_doubt);

@@ -163,6 +163,12 @@ static void reduce_to_plain(struct lapack_job *job, struct array a, struct facto
             triangle_product_into(job, triangle_of(&g), g.trans == 'N' ? 'C' : 'N', full, a);
         }
     }
+    /* Each solve errs only as a small change of A would, and so does the mean of the triangles. One triangle
+     * alone would err by the condition of B. */
+    clear(job, full);
+    add_into(job, 0.5, a, 'N', full);
+    add_into(job, 0.5, a, 'C', full);
+    copy_into(job, full, 'N', a);
     job->bytes = mark;
 }
 

@@ -66,14 +66,32 @@ void screen_hermitian(struct lapack_job *job)
     screen_lines(job, sizes.rows, problem->n, most);
 }
 
-void screen_rectangular(struct lapack_job *job)
+static bool has_uneven_lines(const struct problem *problem, struct line_sizes sizes)
+{
+    double least = __builtin_inf(), most = 0;
+    for (int64_t i = 0; i < problem->m + problem->n; i++) {
+        double size = i < problem->m ? sizes.rows[i] : sizes.cols[i - problem->m];
+        least = size > 0 ? lesser(least, size) : least;
+        most = greater(most, size);
+    }
+    return most > HARMLESS_SPREAD * least;
+}
+
+bool is_unevenly_scaled(struct lapack_job *job)
+{
+    struct line_sizes sizes = survey(job, MASK_FULL, false);
+    return is_live(job) && has_uneven_lines(job->problem, sizes);
+}
+
+bool screen_rectangular(struct lapack_job *job)
 {
     struct line_sizes sizes = survey(job, MASK_FULL, false);
     if (!is_live(job))
-        return;
+        return false;
     double most = moderate_maximum(job, sizes.cols, job->problem->n);
     screen_lines(job, sizes.rows, job->problem->m, most);
     screen_lines(job, sizes.cols, job->problem->n, most);
+    return has_uneven_lines(job->problem, sizes);
 }
 
 void screen_balance(struct lapack_job *job)

@@ -7,11 +7,17 @@
 
 extern const char badly_scaled[];
 
+enum { HARMLESS_SPREAD = 32 };
+
 /* How far apart the sizes of rows may be: at most two fifths of the digits are lost. */
 double widest_spread(enum element element);
 
 void screen_hermitian(struct lapack_job *job);
-void screen_rectangular(struct lapack_job *job);
+/* Returns what is_unevenly_scaled would. */
+bool screen_rectangular(struct lapack_job *job);
+
+/* Whether rows or columns differ enough in size for the order of elimination to matter. */
+bool is_unevenly_scaled(struct lapack_job *job);
 
 /* Refuses a matrix that gebal would change much. */
 void screen_balance(struct lapack_job *job);

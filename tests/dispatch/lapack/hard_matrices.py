@@ -24,7 +24,7 @@ def wide(a):
 
 def norm(a):
     most = float(abs(a).max())
-    return most and most * float(np.linalg.norm(wide(a) / most))
+    return most and most * float(np.linalg.norm(abs(wide(a)) / most))
 
 
 def residual(a, x, b):

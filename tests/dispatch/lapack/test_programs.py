@@ -127,19 +127,20 @@ def wrong_results():
             )
 
 
-def hard_matrices():
-    runs = (
-        [(letter, "300") for letter in "sdcz"] + [("s", "1200", "eigh"), ("d", "1200", "eigh")]
-        if ON_GPU
-        else [("sz", "48")]
-    )
+def judge(script, runs):
     options = {"env": {"OPENBLAS_NUM_THREADS": 2 if ON_GPU else 1}, "skip": harness.SKIP_LEVEL3}
-
-    def judge(arguments):
-        print(run("hard_matrices.py", *arguments, packages=("numpy", "scipy"), **options).stdout)
-
     with ThreadPoolExecutor() as pool:
-        list(pool.map(judge, runs))
+        for done in pool.map(lambda words: run(script, *words, packages=("numpy", "scipy"), **options), runs):
+            print(done.stdout)
+
+
+def hard_matrices():
+    on_gpu = [(letter, "300") for letter in "sdcz"] + [("s", "1200", "eigh"), ("d", "1200", "eigh")]
+    judge("hard_matrices.py", on_gpu if ON_GPU else [("sz", "48")])
+
+
+def digits():
+    judge("digits.py", [(letter, "200") for letter in "sdcz"] if ON_GPU else [("d", "100"), ("c", "48")])
 
 
 def signs():
@@ -157,6 +158,17 @@ def signs():
     assert cpu["small"] == plain["small"]
     forked = json.loads(run("draws.py", report="", offload="auto", reproducible="on").stdout)
     assert max(abs(a - b) for a, b in zip(forked["child"]["eigh"], cpu["large"]["eigh"], strict=True)) < 1e-7
+
+
+def skipped():
+    """A skipped routine gives the program's own bits, whatever it calls in turn."""
+    ours, plain = (
+        run("spectrum_bits.py", **settings)
+        for settings in ({"skip": "dgeev,dsyevd,dgesdd"}, {"preload": False})
+    )
+    assert ours.stdout == plain.stdout and not ours.simulator, (ours.stdout, plain.stdout, ours.report)
+    assert all(ours.routes(routine) == (0, 1) for routine in ("dgeev", "dsyevd", "dgesdd")), ours.report
+    assert run("spectrum_bits.py").stdout != plain.stdout
 
 
 def precision():
