@@ -6,7 +6,6 @@ The peer `early`, which runs only on request, is ULMS with ULMS_START=early.
 
 import argparse
 import ctypes.util
-import json
 import math
 import os
 import shutil
@@ -22,6 +21,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 
 import hpl
+import reports
 
 LONG_JOBS, PYSCF_JOBS = ("ridge", "pca", "gp", "torch", "hpl"), ("mp2", "ccsd")
 # A job's program and its scale.
@@ -64,29 +64,13 @@ def job_command(job: str, options: argparse.Namespace, folder: Path, scale: floa
     return [options.python, str(Path(__file__).resolve().with_name("jobs.py")), program, str(scale)]
 
 
-def describe_reports(folder: Path) -> str:
-    """Where the time went in the process that spent most of it in BLAS and LAPACK."""
-    reports = [json.loads(path.read_text()) for path in folder.glob("report-*.json")]
-    if not reports:
-        return "no call seen"
-    report = max(reports, key=lambda report: report["time"]["wall_seconds"] - report["time"]["other_seconds"])
-    parts = [
-        (totals[f"{side}_seconds"], f"{name} {totals[f'{side}_calls']}x {side.upper()}")
-        for name, totals in report["routines"].items()
-        for side in ("gpu", "cpu")
-        if totals[f"{side}_calls"]
-    ]
-    parts = [(report["time"]["other_seconds"], "outside BLAS and LAPACK"), *sorted(parts, reverse=True)[:5]]
-    return ", ".join(f"{label} {seconds:.2f} s" for seconds, label in parts)
-
-
 def run_once(job: str, peer: str, options: argparse.Namespace, folder: Path, scale: float) -> Result:
     variables = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     variables |= peer_variables(peer, options, folder)
     # Counting every small call would itself show in a short job's time.
     reported = peer == "ulms" and not job.endswith("-short")
     if reported:
-        variables["ULMS_REPORT"] = "report-%p.json"
+        variables["ULMS_REPORT"] = reports.NAME
     command = job_command(job, options, folder, scale)
     start = time.perf_counter()
     with subprocess.Popen(
@@ -114,7 +98,8 @@ def run_once(job: str, peer: str, options: argparse.Namespace, folder: Path, sca
     else:
         result.note = f"solve {solve} s; "
     if reported:
-        result.note += describe_reports(folder)
+        report = reports.busiest(folder)
+        result.note += reports.describe(report) if report else "no call seen"
     return result
 
 
