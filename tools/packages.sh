@@ -49,6 +49,15 @@ from_conda_forge() {
     micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$@"
 }
 
+# For tests/bench/third_party. The recent OpenBLAS stays in a prefix, so the system's default BLAS is as it was.
+need_third_party_programs() {
+    install_debian mopac xtb quantum-espresso quantum-espresso-data coinor-csdp gemma libarpack2 openmpi-bin \
+        gcc libc6-dev binutils || return
+    [[ -x $venv/conda/bin/dftb+ ]] && return
+    echo "Installing DFTB+ and OpenBLAS from conda-forge"
+    from_conda_forge "$venv/conda" 'dftbplus=25.1=nompi*' 'libopenblas=0.3.34=openmp*'
+}
+
 # Older distributions ship a Meson that is too old.
 need_build_tools() {
     need_debian "${build_packages[@]}"
