@@ -7,3 +7,8 @@ foreach weight, programs : {
          suite: ['programs', weight], timeout: 600)
   endforeach
 endforeach
+
+foreach case : ['mopac', 'dftb', 'xtb', 'espresso', 'scalapack', 'arpack', 'csdp', 'gemma', 'benchmark']
+  test('third_party_' + case, python, args: [files('test_third_party.py'), case], depends: product_needs,
+       env: test_env, suite: ['programs', 'heavy'], timeout: 300)
+endforeach
