@@ -61,6 +61,11 @@ static double link_seconds(const struct gpu_model *gpu, double up, double down)
     return duplex_seconds(up, down, gpu->up.bandwidth, gpu->down.bandwidth, gpu->both_ways);
 }
 
+double card_seconds(const struct machine *machine, double kernel_seconds, double bytes_up, double bytes_down)
+{
+    return greater(kernel_seconds, link_seconds(&machine->gpus[0], bytes_up, bytes_down));
+}
+
 static double shared_link_seconds(const struct machine *machine, const struct traffic *traffic, int gpus)
 {
     return gpus > 1 && machine->host.all_links > 0 ? (traffic->up + traffic->down) / machine->host.all_links

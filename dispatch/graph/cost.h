@@ -28,6 +28,9 @@ double host_seconds(const struct host_model *host, const struct traffic *traffic
 double traffic_seconds(const struct traffic *traffic, const struct machine *machine, const int *gpus,
                        int count);
 
+/* For how long a call keeps the first GPU or its link from serving other processes. */
+double card_seconds(const struct machine *machine, double kernel_seconds, double bytes_up, double bytes_down);
+
 /* How many threads are worth waking to stage this much, the conductor included. */
 int threads_for(double staged_bytes);
 

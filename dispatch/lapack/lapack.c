@@ -1,5 +1,6 @@
 #include "dispatch/lapack/lapack.h"
 
+#include "dispatch/graph/cost.h"
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/run.h"
 #include "dispatch/lapack/steps/signs.h"
@@ -84,6 +85,7 @@ static struct forecast forecast_on_one_card(struct lapack_call *call, const stru
                                                  : NULL,
         .cpu_seconds = best.cpu_seconds,
         .gpu_seconds = best.gpu_seconds,
+        .card_seconds = card_seconds(machine, best.kernel_seconds, best.bytes_up, best.bytes_down),
         .cpu_joules = best.cpu_joules,
         .gpu_joules = best.gpu_joules,
         .margin = required_gain,
@@ -266,8 +268,26 @@ static void describe(const struct operation *operation, char *text, size_t size)
         snprintf(text + length, size - (size_t)length, " k=%" PRId64, problem->k);
 }
 
-static const struct operation_kind lapack_kind = {
-    .screen = screen, key, estimate, run_on_gpus, run_on_cpu, describe, .open_gpus = open_gpus};
+static void load_solver(struct engine *engine, void *sample)
+{
+    (void)sample;
+    lapack_load(engine, 0);
+}
+
+static void describe_setup(const struct operation *operation, struct preparation *preparation)
+{
+    (void)operation;
+    preparation->load = load_solver;
+}
+
+static const struct operation_kind lapack_kind = {.screen = screen,
+                                                  key,
+                                                  estimate,
+                                                  run_on_gpus,
+                                                  run_on_cpu,
+                                                  describe,
+                                                  .open_gpus = open_gpus,
+                                                  .describe_setup = describe_setup};
 
 /* A GPU needs none of the caller's workspace, but a call with too little of it is still invalid. */
 static bool workspace_suffices(const struct lapack_call *call, const struct lapack_job *job)

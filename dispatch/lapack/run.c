@@ -32,7 +32,7 @@ enum solver_state lapack_solver_state(void)
     return state;
 }
 
-static bool load(const struct engine *engine)
+enum device_status lapack_load(struct engine *engine, int gpu)
 {
     if (state == SOLVER_UNLOADED) {
         table = engine_extension(SOLVER_TABLE_SYMBOL);
@@ -41,7 +41,9 @@ static bool load(const struct engine *engine)
             log_message(LOG_LEVEL_WARN, "LAPACK calls stay on the CPU: %s",
                         table ? engine->table->error_text() : "ULMS was built without cuSOLVER");
     }
-    return state == SOLVER_LOADED;
+    if (state == SOLVER_MISSING)
+        return DEVICE_FAILED;
+    return solvers[gpu] ? DEVICE_OK : table->create(engine->gpus[gpu].device, &solvers[gpu]);
 }
 
 /* Keeps the first failure's message. */
@@ -259,15 +261,13 @@ static void try_way(struct attempt *attempt, bool careful)
 const char *lapack_run(struct engine *engine, struct lapack_run *run)
 {
     struct attempt attempt = {.run = run, .engine = engine, .gpu = &engine->gpus[run->gpu]};
-    if (!load(engine))
+    enum device_status status = lapack_load(engine, run->gpu);
+    if (state == SOLVER_MISSING)
         return "cuSOLVER is not available";
-    if (!solvers[run->gpu]) {
-        enum device_status status = table->create(attempt.gpu->device, &solvers[run->gpu]);
-        if (status == DEVICE_NO_MEMORY)
-            return too_large;
-        if (!succeeded(&attempt, status))
-            return device_failed;
-    }
+    if (status == DEVICE_NO_MEMORY)
+        return too_large;
+    if (!succeeded(&attempt, status))
+        return device_failed;
     attempt.solver = solvers[run->gpu];
     const struct lapack_job *job = &attempt.job;
     try_way(&attempt, !run->quick_way);

@@ -21,6 +21,9 @@ struct lapack_run {
 /* NULL if the outputs are written. Otherwise why not, in static storage, and the inputs are intact. */
 const char *lapack_run(struct engine *engine, struct lapack_run *run);
 
+/* Loads the library, and makes this GPU's solver. lapack_run does so too. */
+enum device_status lapack_load(struct engine *engine, int gpu);
+
 enum solver_state { SOLVER_UNLOADED, SOLVER_LOADED, SOLVER_MISSING };
 
 /* From any thread. */

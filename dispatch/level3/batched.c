@@ -89,10 +89,13 @@ static void estimate(struct operation *operation, const struct machine *machine,
         .obstacle = gpu.seconds > 0 ? NULL : "no GPU is selected, or none has memory for it",
         .cpu_seconds = cpu.seconds,
         .gpu_seconds = gpu.seconds,
+        .card_seconds = card_seconds(
+            machine, self->batch.count * kernel_seconds(&machine->gpus[0].processor, self->batch.products),
+            gpu.bytes_up, gpu.bytes_down),
         .cpu_joules = cpu.joules,
         .gpu_joules = gpu.joules,
         .setup = kernel_setup(self->batch.products),
-        .setup_seconds = kernel_loading_seconds(operation, machine)};
+        .setup_seconds = kernel_loading_seconds(machine)};
 }
 
 static void compute_part(struct cpu_blas *parts, const struct call *part)
@@ -151,10 +154,10 @@ static void open_gpus(struct operation *operation, const struct machine *machine
     open_further_gpus(operation, machine, 0, best_with_all_gpus);
 }
 
-static bool load_kernels(struct operation *operation)
+static void describe_setup(const struct operation *operation, struct preparation *preparation)
 {
-    const struct call *first = ((struct batch_operation *)operation)->batch.products;
-    return load_kernels_in_background(first, &(struct layout){first->m, first->n, .tile_k = first->k});
+    const struct call *first = ((const struct batch_operation *)operation)->batch.products;
+    describe_kernel_setup(first, &(struct layout){first->m, first->n, .tile_k = first->k}, preparation);
 }
 
 static void release(struct operation *operation)
@@ -175,7 +178,7 @@ static const struct operation_kind batch_kind = {.screen = screen,
                                                  .run_on_cpu = run_on_cpu,
                                                  .describe = describe,
                                                  .open_gpus = open_gpus,
-                                                 .set_up_in_background = load_kernels,
+                                                 .describe_setup = describe_setup,
                                                  .release = release};
 
 /* One product as a call of its own. */

@@ -1,6 +1,7 @@
 #include "dispatch/level3/head_start.h"
 
 #include "dispatch/route/admission.h"
+#include "perfdb/model/arithmetic.h"
 
 /* Short enough to hand over promptly, and wide enough for the CPU's BLAS to run at full speed. */
 static const double slice_seconds = 0.06;
@@ -35,35 +36,31 @@ static struct call cut_slice(struct call *call, int64_t *dimension, int64_t widt
     return slice;
 }
 
-enum head_start head_start(struct call *call, const struct operation *operation,
-                           const struct machine *machine, struct cpu_blas *cpu)
+enum head_start head_start(struct call *call, struct operation *operation, const struct machine *machine,
+                           struct cpu_blas *cpu)
 {
     const struct platform *platform = operation->router->platform;
     int64_t *dimension = cut_dimension(call);
-    double length = (double)*dimension;
-    double cpu_each = operation->bid.cpu_seconds / length, gpu_each = operation->bid.gpu_seconds / length;
-    bool alone = false;
+    double length = (double)*dimension, cpu_each = operation->bid.cpu_seconds / length;
+    /* Earlier calls have shown how fast the CPU is. Otherwise the first slice does, before anything is spent.
+     */
+    if (operation->router->evidence > 0)
+        start_if_due(operation, machine, operation->bid.cpu_seconds);
     while (platform->engine_state() != ENGINE_READY) {
-        double wanted =
-            slice_seconds / cpu_each > NARROWEST_SLICE ? slice_seconds / cpu_each : NARROWEST_SLICE;
-        if (!alone && wanted * cpu_each > machine->host.cold_start)
-            break; /* even one slice would outlast the start */
-        if (alone || 1.5 * wanted >= (double)*dimension) {
+        bool begun = (double)*dimension < length;
+        double wanted = greater(slice_seconds / cpu_each, NARROWEST_SLICE);
+        if (begun && (platform->engine_state() != ENGINE_STARTING || 1.5 * wanted >= (double)*dimension)) {
             cpu->compute(cpu, call);
             return HEAD_START_ALL;
         }
+        if (1.5 * wanted >= (double)*dimension || wanted * cpu_each > machine->host.cold_start)
+            break; /* it is one slice, or even one would outlast the start */
         int64_t width = (int64_t)wanted / 64 * 64;
         struct call slice = cut_slice(call, dimension, width);
         double start = platform->clock_seconds();
         cpu->compute(cpu, &slice);
         cpu_each = (platform->clock_seconds() - start + 1e-9) / (double)width;
-        /* The first slice shows how fast the CPU really is, before anything is spent on a start. */
-        if (platform->engine_state() == ENGINE_COLD &&
-            start_pays(machine, (cpu_each - gpu_each) * (double)*dimension))
-            platform->start();
-        alone = platform->engine_state() == ENGINE_COLD || platform->engine_state() == ENGINE_UNAVAILABLE;
-        if (platform->engine_state() == ENGINE_COLD && cpu_each > gpu_each)
-            note_missed_gain(operation->router, machine, (cpu_each - gpu_each) * length);
+        start_if_due(operation, machine, cpu_each * length);
     }
     return (double)*dimension < length ? HEAD_START_PART : HEAD_START_NONE;
 }

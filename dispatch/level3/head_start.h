@@ -5,5 +5,5 @@
 #include "dispatch/route/route.h"
 
 /* Shrinks the call to what is left. */
-enum head_start head_start(struct call *call, const struct operation *operation,
-                           const struct machine *machine, struct cpu_blas *cpu);
+enum head_start head_start(struct call *call, struct operation *operation, const struct machine *machine,
+                           struct cpu_blas *cpu);

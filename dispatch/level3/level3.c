@@ -93,15 +93,17 @@ static void estimate(struct operation *operation, const struct machine *machine,
         return;
     }
     const struct plan *plan = &self->shared->plan;
-    *forecast =
-        (struct forecast){.obstacle = plan->graph.node_count ? NULL : plan->reason,
-                          .cpu_seconds = crowded_seconds(operation, &machine->host, &self->call, 1,
-                                                         plan->cpu.seconds / self->shared->cpu_factor),
-                          .gpu_seconds = plan->gpu.estimate.seconds,
-                          .cpu_joules = plan->cpu.joules / self->shared->cpu_factor,
-                          .gpu_joules = plan->gpu.estimate.joules,
-                          .setup = kernel_setup(&self->call),
-                          .setup_seconds = kernel_loading_seconds(operation, machine)};
+    *forecast = (struct forecast){
+        .obstacle = plan->graph.node_count ? NULL : plan->reason,
+        .cpu_seconds = crowded_seconds(operation, &machine->host, &self->call, 1,
+                                       plan->cpu.seconds / self->shared->cpu_factor),
+        .gpu_seconds = plan->gpu.estimate.seconds,
+        .card_seconds = card_seconds(machine, kernel_seconds(&machine->gpus[0].processor, &self->call),
+                                     plan->gpu.estimate.bytes_up, plan->gpu.estimate.bytes_down),
+        .cpu_joules = plan->cpu.joules / self->shared->cpu_factor,
+        .gpu_joules = plan->gpu.estimate.joules,
+        .setup = kernel_setup(&self->call),
+        .setup_seconds = kernel_loading_seconds(machine)};
 }
 
 static void compute_part(struct cpu_blas *parts, const struct call *part)
@@ -206,10 +208,10 @@ static double queue_seconds(const struct operation *operation, const struct mach
                : alone;
 }
 
-static bool load_kernels(struct operation *operation)
+static void describe_setup(const struct operation *operation, struct preparation *preparation)
 {
     const struct level3_operation *self = (const struct level3_operation *)operation;
-    return load_kernels_in_background(&self->call, &self->shared->plan.gpu.layout);
+    describe_kernel_setup(&self->call, &self->shared->plan.gpu.layout, preparation);
 }
 
 const struct operation_kind level3_kind = {.screen = screen,
@@ -221,7 +223,7 @@ const struct operation_kind level3_kind = {.screen = screen,
                                            .head_start = begin_on_cpu,
                                            .open_gpus = open_gpus,
                                            .queue_seconds = queue_seconds,
-                                           .set_up_in_background = load_kernels,
+                                           .describe_setup = describe_setup,
                                            .release = release};
 
 struct level3_operation level3_operation(const struct call *call, struct cpu_blas *cpu)

@@ -1,10 +1,7 @@
 #include "dispatch/level3/warm_up.h"
 
-#include "devmem/process/threads.h"
 #include "dispatch/level3/plan/tiling.h"
 #include "dispatch/route/admission.h"
-
-#include <stdlib.h>
 
 enum { LARGEST_SIDE = 512 };
 
@@ -14,15 +11,12 @@ struct setup *kernel_setup(const struct call *call)
     return &setups[call->family][call->element];
 }
 
-double kernel_loading_seconds(const struct operation *operation, const struct machine *machine)
+double kernel_loading_seconds(const struct machine *machine)
 {
-    /* The cold start includes the first routine's kernels. */
-    bool started = operation->router->platform->engine_state() == ENGINE_READY;
-    return started && !machine->gpus[0].properties.simulated ? KERNEL_LOADING_SECONDS : 0;
+    return machine->gpus[0].properties.simulated ? 0 : KERNEL_LOADING_SECONDS;
 }
 
-/* Runs the routine, and the gemm that its tiles need, on whatever the arena holds. A failure will show
- * again in a real call. */
+/* Runs the routine, and the gemm that its tiles need, on whatever the arena holds. */
 static void run_on_scratch(struct engine *engine, void *context)
 {
     struct call kernels[2] = {*(struct call *)context};
@@ -39,28 +33,14 @@ static void run_on_scratch(struct engine *engine, void *context)
     queue_drain(&gpu->queues[QUEUE_COMPUTE]);
 }
 
-static void warm_up(void *kernel)
+void describe_kernel_setup(const struct call *call, const struct layout *layout,
+                           struct preparation *preparation)
 {
-    process_router()->queued_nanoseconds += nanoseconds(KERNEL_LOADING_SECONDS);
-    bool ran = gate_run(&(struct bid){.gpu_seconds = KERNEL_LOADING_SECONDS}, run_on_scratch, NULL, kernel);
-    process_router()->queued_nanoseconds -= nanoseconds(KERNEL_LOADING_SECONDS);
-    kernel_setup(kernel)->state = ran ? SETUP_DONE : SETUP_NEEDED;
-    free(kernel);
-}
-
-bool load_kernels_in_background(const struct call *call, const struct layout *layout)
-{
-    struct call *kernel = malloc(sizeof *kernel);
-    if (!kernel)
-        return false;
-    *kernel = *call;
-    kernel->m = smaller(layout->tile_m, LARGEST_SIDE);
-    kernel->n = smaller(layout->tile_n, LARGEST_SIDE);
-    kernel->k = smaller(layout->tile_k, LARGEST_SIDE);
-    if (thread_start("ulms-warm", warm_up, kernel))
-        return true;
-    free(kernel);
-    return false;
+    preparation->load = run_on_scratch;
+    preparation->sample = *call;
+    preparation->sample.m = smaller(layout->tile_m, LARGEST_SIDE);
+    preparation->sample.n = smaller(layout->tile_n, LARGEST_SIDE);
+    preparation->sample.k = smaller(layout->tile_k, LARGEST_SIDE);
 }
 
 /* Further GPUs cost a start each, so they are opened once the first has been busy for that long. A call

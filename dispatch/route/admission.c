@@ -1,86 +1,171 @@
+/* The GPU starts with the call that brings the gains, missed or at hand, up to the price of a start. Beside
+ * `always` the program then loses less than that price, and beside `never` no more than the start itself. */
 #include "dispatch/route/admission.h"
 
 #include "perfdb/model/arithmetic.h"
 
-/* A start must gain more than it costs: tearing the context down at exit takes time as well. */
-static const double start_margin = 1.3;
-static const double most_credit_seconds = 4;
+/* The driver starts and ends a node's processes nearly one by one: what each further one adds, in starts. */
+static const double further_rank_share = 0.5;
+/* One call proves nothing about the next, so unless it pays for a start alone it counts for this much. */
+static const double most_evidence = 0.5;
+/* An alarm costs a thread, so it is set only if the CPU need not be slower than expected by more than this.
+ */
+static const double alarm_reach = 3;
 /* Loading in the background still takes a core from the CPU's BLAS. */
 static const double background_cost = 0.25;
-static const char setup_unpaid[] = "the gain would not pay for loading the GPU's kernels";
+static const double least_overdue_seconds = 0.05, shortest_surprise_seconds = 5e-3;
+enum { WHOLE_START = 1 << 30 }; /* in the router's evidence */
 
-static double gain_of(const struct operation *operation)
+static double now(const struct operation *operation)
 {
-    return greater(operation->bid.cpu_seconds - operation->bid.gpu_seconds, 0);
+    return operation->router->platform->clock_seconds();
+}
+
+static bool is_cold(const struct operation *operation)
+{
+    return operation->router->platform->engine_state() == ENGINE_COLD;
 }
 
 /* Callers who gain at the same time save the program that time only once. */
-static void earn(struct router *router, double seconds)
+static double gain_of(const struct operation *operation, double cpu_seconds)
 {
-    if (router->credit_nanoseconds < nanoseconds(most_credit_seconds))
-        router->credit_nanoseconds += nanoseconds(seconds / greater(router->callers, 1));
-}
-
-static bool spend(struct router *router, double seconds)
-{
-    int64_t credit = router->credit_nanoseconds, cost = nanoseconds(seconds);
-    while (credit >= cost)
-        if (atomic_compare_exchange_weak(&router->credit_nanoseconds, &credit, credit - cost))
-            return true;
-    return false;
+    return greater(cpu_seconds - operation->bid.gpu_seconds, 0) / greater(operation->router->callers, 1);
 }
 
 bool start_pays(const struct machine *machine, double gain_seconds)
 {
-    return gain_seconds > start_margin * machine->host.cold_start;
+    return gain_seconds > machine->host.cold_start;
 }
 
-void note_missed_gain(struct router *router, const struct machine *machine, double gain_seconds)
+/* Ranks share products evenly, whereas a LAPACK call is often one rank's while the others wait. Even if not,
+ * one rank for each card can do little harm. */
+int ranks_alike(const struct operation *operation, const struct machine *machine, int ranks)
 {
-    earn(router, gain_seconds);
-    /* One call proves nothing about the next, and a start that is never used only delays the exit. So a call
-     * counts for half of the price at most, however large it is. */
-    double price = start_margin * machine->host.cold_start;
-    router->missed_nanoseconds += nanoseconds(lesser(gain_seconds, price / 2));
-    if (router->missed_nanoseconds >= 2 * nanoseconds(price / 2) &&
-        router->platform->engine_state() == ENGINE_COLD && spend(router, price))
-        router->platform->start();
+    return ranks < 1 || (operation->lapack_matrix && machine->host.leads_card) ? 1 : ranks;
+}
+
+static double start_seconds(const struct operation *operation, const struct machine *machine)
+{
+    int others = ranks_alike(operation, machine, machine->host.local_ranks) - 1;
+    return machine->host.cold_start * (1 + further_rank_share * others);
+}
+
+static double price_of(const struct operation *operation, const struct machine *machine)
+{
+    return start_seconds(operation, machine) + operation->bid.setup_seconds;
+}
+
+/* The gain from which this call makes a start due. */
+static double gain_lacking(const struct operation *operation, const struct machine *machine)
+{
+    double lacking = 1 - (double)operation->router->evidence / WHOLE_START;
+    return price_of(operation, machine) * (lacking <= most_evidence ? lacking : 1);
+}
+
+bool start_is_due(const struct operation *operation, const struct machine *machine, double cpu_seconds)
+{
+    return !is_cold(operation) || gain_of(operation, cpu_seconds) >= gain_lacking(operation, machine);
+}
+
+/* Has the call's set-up loaded in the background after a delay, and the GPU started first if need be. */
+static void prepare(struct operation *operation, double delay, double starting_seconds)
+{
+    struct preparation preparation = {delay, .seconds = operation->bid.setup_seconds};
+    if (operation->bid.setup_seconds > 0) {
+        preparation.setup = operation->forecast.setup;
+        operation->kind->describe_setup(operation, &preparation);
+    }
+    double started = now(operation) + delay + starting_seconds;
+    if (starting_seconds > 0)
+        operation->router->started_at = nanoseconds(started);
+    if (preparation.setup)
+        preparation.setup->done_at = nanoseconds(started + preparation.seconds);
+    operation->router->platform->prepare(&preparation);
+}
+
+void start_if_due(struct operation *operation, const struct machine *machine, double cpu_seconds)
+{
+    if (is_cold(operation) && start_is_due(operation, machine, cpu_seconds))
+        prepare(operation, 0, start_seconds(operation, machine));
+}
+
+/* What is overdue may take as long again. */
+static bool is_worth_waiting(const struct operation *operation, int64_t expected_at, double then_seconds)
+{
+    double left = 1e-9 * (double)expected_at - now(operation);
+    double wait = (left >= 0 ? left : least_overdue_seconds - left) + then_seconds;
+    return operation->bid.gpu_seconds + wait < operation->bid.cpu_seconds;
 }
 
 const char *admit_start(struct operation *operation, const struct machine *machine)
 {
-    if (start_pays(machine, gain_of(operation) - operation->bid.setup_seconds))
-        return NULL;
-    note_missed_gain(operation->router, machine, gain_of(operation));
-    return operation->router->platform->engine_state() == ENGINE_COLD
-               ? "the gain would not pay for starting the GPU"
+    const struct bid *bid = &operation->bid;
+    struct router *router = operation->router;
+    /* A first call is judged on a guess. With this much more, a CPU half as quick costs two starts at most.
+     */
+    double hedge = router->evidence == 0 ? bid->gpu_seconds / 2 : 0;
+    start_if_due(operation, machine, bid->cpu_seconds + hedge);
+    if (is_cold(operation)) {
+        double delay = bid->gpu_seconds + gain_lacking(operation, machine) * greater(router->callers, 1);
+        operation->awaits_start = true;
+        operation->alarm_is_set = operation->learning && delay > 0 && delay < alarm_reach * bid->cpu_seconds;
+        if (operation->alarm_is_set)
+            prepare(operation, delay, start_seconds(operation, machine));
+        return "the gain would not pay for starting the GPU";
+    }
+    /* ULMS_START=early begins a start without route(). */
+    atomic_compare_exchange_strong(&router->started_at, &(int64_t){0},
+                                   nanoseconds(now(operation) + start_seconds(operation, machine)));
+    return is_worth_waiting(operation, router->started_at, bid->setup_seconds - hedge)
+               ? NULL
                : "the GPU is still starting";
 }
 
-static const char *await_background_setup(struct operation *operation)
+void note_missed_gain(struct operation *operation, const struct machine *machine, double cpu_seconds)
+{
+    call_off_alarm(operation);
+    /* One that was expected to be better off on the CPU may only have been disturbed. */
+    if (operation->awaits_start)
+        start_if_due(operation, machine, cpu_seconds);
+    else if (cpu_seconds < shortest_surprise_seconds)
+        return;
+    double share = lesser(gain_of(operation, cpu_seconds) / price_of(operation, machine), most_evidence);
+    operation->router->evidence += (int64_t)(share * WHOLE_START);
+}
+
+void call_off_alarm(struct operation *operation)
+{
+    if (operation->alarm_is_set)
+        operation->router->platform->call_off();
+    operation->alarm_is_set = false;
+}
+
+static const char *admit_setup(struct operation *operation)
 {
     struct setup *setup = operation->forecast.setup;
-    setup->missed_nanoseconds += nanoseconds(gain_of(operation));
-    if (setup->missed_nanoseconds < nanoseconds(background_cost * operation->bid.setup_seconds))
-        return setup_unpaid;
-    sigset_t mask = signals_hold(0);
-    int needed = SETUP_NEEDED;
-    if (atomic_compare_exchange_strong(&setup->state, &needed, SETUP_LOADING) &&
-        !operation->kind->set_up_in_background(operation))
-        setup->state = SETUP_NEEDED;
-    signals_release(&mask);
-    return setup->state == SETUP_LOADING ? "the GPU's kernels for this routine are not loaded yet" : NULL;
+    double gain = operation->bid.cpu_seconds - operation->bid.gpu_seconds,
+           seconds = operation->bid.setup_seconds;
+    if (seconds == 0 || setup->state == SETUP_DONE || gain >= seconds)
+        return NULL;
+    if (setup->state == SETUP_NEEDED) {
+        setup->missed_nanoseconds += nanoseconds(greater(gain, 0));
+        if (setup->missed_nanoseconds < nanoseconds(background_cost * seconds))
+            return "the gain would not pay for loading the GPU's kernels";
+        prepare(operation, 0, 0);
+    }
+    return is_worth_waiting(operation, setup->done_at, 0)
+               ? NULL
+               : "the GPU's kernels for this routine are not loaded yet";
 }
 
 const char *admit_to_gpus(struct operation *operation)
 {
     struct router *router = operation->router;
-    double gain = gain_of(operation), setup = operation->bid.setup_seconds;
-    if (router->queued_nanoseconds > 0 &&
-        router->queued_nanoseconds + operation->queued_nanoseconds > nanoseconds(operation->bid.cpu_seconds))
+    bool awaits_own_setup =
+        operation->bid.setup_seconds > 0 && operation->forecast.setup->state == SETUP_LOADING;
+    int64_t ahead =
+        router->queued_nanoseconds - (awaits_own_setup ? nanoseconds(operation->bid.setup_seconds) : 0);
+    if (ahead > 0 && ahead + operation->queued_nanoseconds > nanoseconds(operation->bid.cpu_seconds))
         return "the GPU is busy with other threads' calls";
-    earn(router, gain);
-    if (operation->kind->set_up_in_background)
-        return gain >= setup ? NULL : await_background_setup(operation);
-    return spend(router, setup) || gain >= setup ? NULL : setup_unpaid;
+    return admit_setup(operation);
 }

@@ -12,12 +12,24 @@ static inline int64_t nanoseconds(double seconds)
 /* Whether a gain is large enough to start a GPU for. */
 bool start_pays(const struct machine *machine, double gain_seconds);
 
-/* Remembers a gain that was missed because the GPU had not been started. Once such gains would have paid for
- * the start, it begins in the background. */
-void note_missed_gain(struct router *router, const struct machine *machine, double gain_seconds);
+/* How many of these ranks are likely to make the same call at the same time. */
+int ranks_alike(const struct operation *operation, const struct machine *machine, int ranks);
 
-/* While the engine is not ready. */
+/* Whether a start is under way, or would be due if the call took this long on the CPU. */
+bool start_is_due(const struct operation *operation, const struct machine *machine, double cpu_seconds);
+
+/* Begins the start and the call's set-up in the background, if they are due. */
+void start_if_due(struct operation *operation, const struct machine *machine, double cpu_seconds);
+
+/* While the engine is not ready. A call that is not admitted sets an alarm, which begins the start as soon as
+ * the call has taken long enough on the CPU. */
 const char *admit_start(struct operation *operation, const struct machine *machine);
 
-/* Once it is. */
+/* Counts what a call that found the GPU cold would have gained, now that its time is known. */
+void note_missed_gain(struct operation *operation, const struct machine *machine, double cpu_seconds);
+
+/* However the call ends. */
+void call_off_alarm(struct operation *operation);
+
+/* Once the engine is ready. */
 const char *admit_to_gpus(struct operation *operation);

@@ -1,5 +1,6 @@
 #include "dispatch/route/decision.h"
 
+#include "dispatch/route/admission.h"
 #include "perfdb/model/arithmetic.h"
 
 static const double builtin_doubt = 2.5, calibrated_doubt = 1.6;
@@ -60,6 +61,7 @@ static const char *judge_by_timings(struct operation *operation, const struct ma
 {
     struct prediction prediction = prediction_of(operation);
     prediction.gpus = operation->router->platform->open_gpus();
+    prediction.cold = operation->router->platform->engine_state() != ENGINE_READY;
     prediction.doubt = machine->calibrated ? calibrated_doubt : builtin_doubt;
     tables_lock();
     struct expectation expectation = timings_expect(&operation->router->timings, &prediction);
@@ -95,6 +97,9 @@ const char *decision_take(struct operation *operation, const struct machine *mac
     *forecast = (struct forecast){0};
     if (operation->kind->estimate)
         operation->kind->estimate(operation, machine, forecast);
+    double sharing = ranks_alike(operation, machine, machine->host.card_sharers);
+    if (sharing > 1)
+        forecast->gpu_seconds = greater(forecast->gpu_seconds, sharing * forecast->card_seconds);
     operation->learning &= forecast->cpu_seconds > 0;
     operation->trial = NO_TRIAL;
     bool set_up = !forecast->setup || forecast->setup->state == SETUP_DONE;

@@ -4,6 +4,7 @@
 #include "perfdb/builtin/builtin.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -86,6 +87,24 @@ static int copy_threads(const struct settings *settings, struct node_share share
     return chosen && settings->threads == 0 ? best : share.copy_threads;
 }
 
+static int cards_on_node(const struct settings *settings, struct node_share share)
+{
+    if (settings->devices.count || settings->devices.simulated)
+        return settings->devices.count ? settings->devices.count : settings->devices.simulated;
+    glob_t files = {0};
+    int cards = glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &files) == 0 ? (int)files.gl_pathc : 1;
+    globfree(&files);
+    return share.node_cards ? share.node_cards : cards;
+}
+
+static void note_ranks(const struct settings *settings, struct node_share share, struct host_model *host)
+{
+    int cards = share.local_ranks > 1 ? cards_on_node(settings, share) : 1;
+    host->local_ranks = share.local_ranks;
+    host->card_sharers = (int)divide_up(share.local_ranks, cards);
+    host->leads_card = share.local_rank < cards;
+}
+
 static void describe(const struct settings *settings, const struct device_properties *gpus, int gpu_count,
                      struct workspace *work, struct machine *machine)
 {
@@ -104,6 +123,7 @@ static void describe(const struct settings *settings, const struct device_proper
     if (calibrated)
         profile_apply(&work->profile, &work->cpu, machine);
     profile_clear(&work->profile);
+    note_ranks(settings, share, &machine->host);
     for (int g = 0; g < gpu_count && settings->fp64 != FP64_AUTO; g++)
         machine->gpus[g].processor.emulated_from = settings->fp64 == FP64_EMULATED;
 }

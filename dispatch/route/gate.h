@@ -57,6 +57,30 @@ const struct machine *gate_started_machine(const char **reason);
 /* The GPUs that are open, or that will be once the engine has started. */
 unsigned gate_open_gpus(void);
 
+/* preparation.c */
+
+enum { SETUP_NEEDED, SETUP_LOADING, SETUP_DONE };
+
+/* Kernels or a library that the first offloaded call has to load. Starts zeroed, in static storage. */
+struct setup {
+    _Atomic int state;
+    _Atomic int64_t missed_nanoseconds;
+    _Atomic int64_t done_at; /* nanoseconds on the clock, as expected, while it is loading */
+};
+
+struct preparation {
+    double delay, seconds;
+    struct setup *setup;                         /* may be NULL */
+    void (*load)(struct engine *, void *sample); /* a job; a failure will show again in a real call */
+    struct call sample;
+};
+
+/* After the delay, starts the GPU if need be and loads the set-up, all in the background. */
+void gate_prepare(const struct preparation *preparation);
+
+/* Drops those whose delay is not over. */
+void gate_call_off(void);
+
 /* budget.c */
 
 /* The bytes that this process may use on machine->gpus[gpu] while nothing else is on the card. */

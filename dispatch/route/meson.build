@@ -1,2 +1,2 @@
 core_sources += files('admission.c', 'allocations.c', 'budget.c', 'decision.c', 'describe.c', 'jobs.c',
-                      'route.c', 'share.c', 'size_test.c', 'start.c', 'timings.c', 'tuning.c')
+                      'preparation.c', 'route.c', 'share.c', 'size_test.c', 'start.c', 'timings.c', 'tuning.c')

@@ -105,14 +105,6 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     return refusal;
 }
 
-static bool wants_head_start(const struct operation *operation, const struct machine *machine)
-{
-    const struct bid *bid = &operation->bid;
-    return operation->kind->head_start && (platform_of(operation)->engine_state() == ENGINE_STARTING
-                                               ? bid->cpu_seconds > machine->host.cold_start / 2
-                                               : start_pays(machine, bid->cpu_seconds - bid->gpu_seconds));
-}
-
 /* NULL if the call, or what is left of it, is better off on the GPUs as far as they are known. */
 static const char *judge(struct operation *operation, const struct machine **machine)
 {
@@ -135,15 +127,22 @@ static const char *try_gpus(struct operation *operation)
     const struct machine *machine = NULL;
     const char *reason = judge(operation, &machine);
     operation->outcome.predicted_cpu_seconds = operation->bid.cpu_seconds;
+    if (machine && !operation->forecast.obstacle && finds_gpus_cold(operation) &&
+        (!reason || operation->learning))
+        operation->cold_machine = machine;
     enum head_start begun = HEAD_START_NONE;
-    if (!reason && finds_gpus_cold(operation) && wants_head_start(operation, machine)) {
+    if (!reason && finds_gpus_cold(operation) && kind->head_start &&
+        start_is_due(operation, machine, operation->bid.cpu_seconds)) {
         double start = now(operation);
         if ((begun = kind->head_start(operation, machine)) == HEAD_START_ALL) {
             decision_learn(operation, (struct run_time){.seconds = now(operation) - start});
+            operation->awaits_start = true;
+            note_missed_gain(operation, machine, now(operation) - start);
             operation->computed = true;
             return "the CPU finished before the GPU could start";
         }
-        reason = judge(operation, &machine);
+        if (begun == HEAD_START_PART)
+            reason = judge(operation, &machine);
     }
     if (!reason && finds_gpus_cold(operation))
         reason = admit_start(operation, machine);
@@ -179,6 +178,9 @@ static void run_on_cpu(struct operation *operation)
     /* What a refused call took in all is what asking the GPUs costs. */
     decision_learn(operation, (struct run_time){refused > 0, .seconds = refused + seconds,
                                                 .fallback_seconds = refused > 0 ? seconds : 0});
+    if (operation->cold_machine && !operation->failed)
+        note_missed_gain(operation, operation->cold_machine,
+                         operation->learning ? seconds : operation->bid.cpu_seconds);
 }
 
 static void compute(struct operation *operation)
@@ -220,6 +222,7 @@ static void report(struct operation *operation, double seconds, double nested_se
 static void finish(struct operation *operation)
 {
     leave_queue(operation);
+    call_off_alarm(operation);
     if (operation->counted)
         operation->router->callers--;
     operation->counted = false;
@@ -265,8 +268,8 @@ bool route_with(struct router *router, struct operation *operation)
 struct router *process_router(void)
 {
     static const struct platform platform = {clock_seconds,        gate_settings, gate_machine,
-                                             gate_started_machine, engine_state,  gate_start,
-                                             gate_open_gpus};
+                                             gate_started_machine, engine_state,  gate_prepare,
+                                             gate_call_off,        gate_open_gpus};
     static struct router router = {.platform = &platform};
     return &router;
 }

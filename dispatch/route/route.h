@@ -7,18 +7,11 @@
 #include "dispatch/route/gate.h"
 #include "dispatch/route/timings.h"
 
-enum { SETUP_NEEDED, SETUP_LOADING, SETUP_DONE };
-
-/* Kernels or a library that the first offloaded call has to load. Starts zeroed, in static storage. */
-struct setup {
-    _Atomic int state;
-    _Atomic int64_t missed_nanoseconds;
-};
-
 /* What the model says of a call on a warm, idle machine. Starts zeroed. */
 struct forecast {
     const char *obstacle; /* why the GPUs cannot take the call; cpu_seconds should still be set */
     double cpu_seconds, gpu_seconds, cpu_joules, gpu_joules;
+    double card_seconds; /* of gpu_seconds, for which no other process can use the card or its link */
     double margin;       /* the CPU must cost this many times as much, until the GPU is timed; may be 0 */
     struct setup *setup; /* may be NULL; route() marks it done once the GPUs have computed a call */
     double setup_seconds;
@@ -51,8 +44,8 @@ struct operation_kind {
     void (*open_gpus)(struct operation *, const struct machine *);
     /* What the call adds to the queue, if it can share work with those that are in it. */
     double (*queue_seconds)(const struct operation *, const struct machine *);
-    /* Begins the set-up on another thread, which then marks it done. False if it could not. */
-    bool (*set_up_in_background)(struct operation *);
+    /* Fills in `load` and `sample`. Needed if a forecast names a set-up. */
+    void (*describe_setup)(const struct operation *, struct preparation *);
     /* Frees what estimate has kept, however the call ends. */
     void (*release)(struct operation *);
     bool irregular; /* a shape's times say nothing of similar shapes */
@@ -101,8 +94,10 @@ struct operation {
     bool counted; /* among the router's callers */
     bool outer_inside_real_routine;
     const void *outer_lapack_matrix;
-    double refused_seconds;     /* that the GPUs took to refuse the call */
-    int64_t queued_nanoseconds; /* its part of the router's */
+    const struct machine *cold_machine; /* set if the call is to count towards a start */
+    bool awaits_start, alarm_is_set;    /* the former: the GPUs would have had it otherwise */
+    double refused_seconds;             /* that the GPUs took to refuse the call */
+    int64_t queued_nanoseconds;         /* its part of the router's */
     int retries;
 };
 
@@ -117,7 +112,8 @@ struct platform {
     const struct machine *(*machine)(const char **reason);
     const struct machine *(*started_machine)(const char **reason);
     enum engine_state (*engine_state)(void);
-    void (*start)(void);
+    void (*prepare)(const struct preparation *);
+    void (*call_off)(void);
     unsigned (*open_gpus)(void);
 };
 
@@ -125,12 +121,10 @@ struct platform {
 struct router {
     const struct platform *platform;
     struct timings timings;
-    /* What the GPU has gained, or would have, and has not been spent on a start or a set-up. */
-    _Atomic int64_t credit_nanoseconds;
     _Atomic int64_t queued_nanoseconds;
-    _Atomic int callers; /* threads that are in a call which the GPUs might have */
-    /* The gains that speak for a start; see note_missed_gain. */
-    _Atomic int64_t missed_nanoseconds;
+    _Atomic int callers;        /* threads that are in a call which the GPUs might have */
+    _Atomic int64_t evidence;   /* the missed gains, as a share of a start; see admission.c */
+    _Atomic int64_t started_at; /* nanoseconds on the clock, as expected */
 };
 
 struct router *process_router(void);

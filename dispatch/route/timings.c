@@ -16,12 +16,16 @@ static const double convincing_seconds = 20e-3;
 static const double loading_seconds = 0.25;
 /* Trials may lose at most this share of the time spent on a shape: while the sides are close and one is
  * unknown, for a first look at a CPU that seems far behind, and in case the machine's load has changed. */
-static const double exploring_share = 0.1, first_look_share = 0.05, revisiting_share = 0.005;
+static const double exploring_share = 0.1, first_look_share = 0.018, revisiting_share = 0.005;
+/* Less, if the CPU's runs were too long to be noise and not far from the model. */
+static const double credible_share = 0.028;
 static const double proven_margin = 0.98, predicted_margin = 0.9;
 /* The CPU is rarely much faster than predicted, but a disturbed one has been this much slower than it is. */
 static const double cpu_doubt = 1.4, cpu_disturbance = 2.5;
 /* Caches can take several runs to fill, so a trial goes on while each run beats the others by this. */
 static const double improvement = 0.95;
+/* A BLAS's threads keep their cores busy for up to this long after a call. */
+static const double spinning_seconds = 0.2;
 /* How much of a slow GPU's ratio is forgiven each time that it keeps a call on the CPU. */
 static const double forgiveness = 0.01;
 
@@ -143,8 +147,10 @@ void timings_add(struct timings *timings, const struct prediction *prediction, s
     record->failing += (run.failed - record->failing) / record->calls;
     if (!run.failed && run.fallback_seconds > 0)
         add_to_side(record, ratios, prediction, (struct run_time){.seconds = run.fallback_seconds});
-    if (!run.failed)
+    bool own_fault = run.offloaded && record->aftermath > 0 && run.seconds > record->gpu.seconds;
+    if (!run.failed && !own_fault)
         add_to_side(record, ratios, prediction, run);
+    record->aftermath = run.offloaded ? record->aftermath - run.seconds : run.trial ? spinning_seconds : 0;
     add_to_streak(record, run);
 }
 
@@ -169,7 +175,9 @@ static double cpu_trial_share(const struct shape_record *record, double cpu, dou
     if (record->cpu.runs == 0)
         return first_look_share;
     bool doubtful = cpu < cpu_disturbance * gpu || record->modelled_cpu < gpu;
-    double soon = doubtful ? exploring_share / (double)(1 + record->cpu_trials) : 0;
+    bool credible = cpu >= convincing_seconds / 4 && cpu < cpu_disturbance * record->modelled_cpu;
+    double share = credible ? credible_share : exploring_share;
+    double soon = doubtful ? share / (double)(1 + record->cpu_trials) : 0;
     return greater(soon, revisiting_share);
 }
 
@@ -193,7 +201,8 @@ static bool wants_trial(const struct shape_record *record, const struct predicti
     if (offload && record->cpu.runs && record->cpu.runs <= RUNS_TO_KNOW && prediction->cpu_seconds < gpu)
         return true;
     /* Changing sides costs something even when they are level. */
-    double loss = greater(trial_seconds, RUNS_TO_KNOW * second) * greater(1 - best / second, 0.3);
+    double runs = offload && second > prediction->doubt * best ? 1 : RUNS_TO_KNOW;
+    double loss = greater(trial_seconds, runs * second) * greater(1 - best / second, 0.3);
     return loss < streak->seconds * (offload ? cpu_trial_share(record, cpu, gpu)
                                              : gpu_trial_share(record, cpu, gpu, prediction->doubt));
 }
@@ -207,7 +216,10 @@ struct expectation timings_expect(struct timings *timings, const struct predicti
     record->gpus = prediction->gpus;
 
     /* A call that fails costs the GPU its time, and spares the CPU none. */
-    double cpu = (1 - record->failing) * expected(record->cpu, prediction->cpu_seconds * or_one(ratios->cpu));
+    double cpu =
+        (1 - record->failing) * (prediction->cold && record->cpu.runs > 0
+                                     ? record->cpu.seconds
+                                     : expected(record->cpu, prediction->cpu_seconds * or_one(ratios->cpu)));
     double gpu = expected(record->gpu, prediction->gpu_seconds * or_one(ratios->gpu));
     if (record->gpu.runs > 0 && record->gpu.seconds > cpu + loading_seconds)
         gpu = record->gpu.seconds;

@@ -21,6 +21,7 @@ struct prediction {
     unsigned gpus;  /* that are open */
     double margin;  /* as in struct forecast */
     double doubt;   /* the factor by which it may well be off */
+    bool cold;      /* the GPU has yet to start, so there is no time to wait for a second run on the CPU */
     bool irregular; /* as in struct operation_kind */
 };
 
@@ -63,6 +64,8 @@ struct shape_record {
     double callers; /* the most at one time, lately */
     struct side_record cpu, gpu;
     struct streak streak;
+    double
+        aftermath; /* for how much longer the threads that a trial of the CPU woke may slow the GPU's runs */
     long cpu_trials; /* since the CPU was last favoured */
 };
 

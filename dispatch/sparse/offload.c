@@ -129,6 +129,12 @@ static const struct sparse_table *prepared_table(struct engine *engine, struct s
     return NULL;
 }
 
+void spmm_load(struct engine *engine, void *unused)
+{
+    (void)unused;
+    prepared_table(engine, &(struct spmm_job){0});
+}
+
 void spmm_offload(struct engine *engine, void *context)
 {
     struct spmm_job *job = context;

@@ -33,3 +33,6 @@ void sparse_matrix_moves(const struct sparse_kernel *host, const struct sparse_k
 
 /* B or C, which has this many rows. */
 struct block sparse_dense_block(const struct sparse_kernel *kernel, struct matrix matrix, int64_t rows);
+
+/* A job that only loads the library. */
+void spmm_load(struct engine *engine, void *unused);

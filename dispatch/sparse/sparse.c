@@ -121,5 +121,12 @@ static void describe(const struct operation *operation, char *text, size_t size)
              product->s.rows, product->s.cols, product->s.entries, product->width);
 }
 
-const struct operation_kind spmm_kind = {screen,     key,      estimate,         run_on_gpus,
-                                         run_on_cpu, describe, .irregular = true};
+static void describe_setup(const struct operation *operation, struct preparation *preparation)
+{
+    (void)operation;
+    preparation->load = spmm_load;
+}
+
+const struct operation_kind spmm_kind = {
+    screen,           key, estimate, run_on_gpus, run_on_cpu, describe, .describe_setup = describe_setup,
+    .irregular = true};

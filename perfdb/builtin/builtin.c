@@ -148,7 +148,7 @@ void machine_builtin(struct machine *machine, const struct cpu_properties *cpu, 
         .cores = cores,
         .copy_threads = copy_threads,
         .piece_bytes = LARGEST_PIECE_BYTES,
-        .cold_start = gpu_count > 0 && gpus[0].simulated ? 0.01 : 0.7,
+        .cold_start = gpu_count > 0 && gpus[0].simulated ? 0.01 : 0.38,
         .pool_waking = 60e-6,
         .call_overhead = 60e-6,
     };

@@ -46,5 +46,5 @@ double thin_kernel_seconds(const struct processor *gpu, const struct call *call)
 /* What a vendor's own factorizations take of OpenBLAS's time. */
 static const double tuned_library_share = 0.4;
 
-/* As long as it takes to read cuSOLVER from disk. */
-static const double usual_solver_setup_seconds = 0.8;
+/* With cuSOLVER in the page cache. */
+static const double usual_solver_setup_seconds = 0.12;

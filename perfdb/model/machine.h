@@ -30,6 +30,8 @@ struct host_model {
     struct processor processor;
     int cores;
     int copy_threads;
+    int local_ranks, card_sharers; /* of an MPI job, this one included: on the node, and for each card */
+    bool leads_card;               /* it is the first of those that share its card */
     size_t piece_bytes;
     /* What copy_threads together move between pageable memory and the GPUs, links aside. */
     double staged_up, staged_down, staged_both_ways;

@@ -84,6 +84,19 @@ TEST(trials_of_a_slower_cpu_become_rare)
     assert_in_range(offloads(__func__, 600, 10000, 2e-3, 1e-3), 9900, 9999);
 }
 
+/* The BLAS's threads spin for a tenth of a second after a call, and the GPU's runs are slow meanwhile. */
+TEST(the_aftermath_of_a_trial_is_not_held_against_the_gpu)
+{
+    double quiet_from = 0;
+    int on_gpu = 0;
+    for (int call = 0; call < 5000; call++) {
+        bool offloaded = offloads(__func__, 900, 1, 2e-3, world.now < quiet_from ? 7e-3 : 0.9e-3);
+        quiet_from = offloaded ? quiet_from : world.now + 0.1;
+        on_gpu += offloaded;
+    }
+    assert_in_range(on_gpu, 4800, 4999);
+}
+
 TEST(a_busy_gpu_is_left_and_later_tried_again)
 {
     assert_in_range(offloads(__func__, 1500, 100, 10e-3, 50e-3), 1, 3);
@@ -123,6 +136,7 @@ int main(void)
         cmocka_unit_test(a_cpu_that_has_recovered_wins_back_though_it_wakes_slowly),
         cmocka_unit_test(a_cpu_that_was_left_narrowly_is_soon_tried_again_until_its_caches_fill),
         cmocka_unit_test(trials_of_a_slower_cpu_become_rare),
+        cmocka_unit_test(the_aftermath_of_a_trial_is_not_held_against_the_gpu),
         cmocka_unit_test(a_busy_gpu_is_left_and_later_tried_again),
         cmocka_unit_test(trials_cost_little),
         cmocka_unit_test(two_disturbed_sparse_products_do_not_decide_for_good),

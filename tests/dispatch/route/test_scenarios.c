@@ -118,6 +118,81 @@ TEST(one_call_only)
         }
 }
 
+/* The size whose modelled time on the CPU is at least this. */
+static int64_t size_taking(enum work_kind kind, double seconds)
+{
+    int64_t size = 64;
+    for (begin(typical_gpu(0), kind, size); program.model.cpu_seconds < seconds;
+         begin(typical_gpu(0), kind, size))
+        size += size / 32;
+    return size;
+}
+
+static void check_equal_calls(enum work_kind kind, int64_t size, double slowness)
+{
+    begin(typical_gpu(0), kind, size);
+    double start = world.start_seconds + program.model.setup_seconds;
+    double cpu = slowness * program.model.cpu_seconds, gpu = program.model.gpu_seconds;
+    /* Only a product can be begun on the CPU, so any other first call has nothing to go by but the guess. */
+    bool misled = kind != PRODUCT && program.model.cpu_seconds - gpu / 2 >= start;
+    for (int calls = 1; calls <= 1000; calls++) {
+        play(1, (struct conditions){slowness, 1, 0});
+        double better = fmin(calls * cpu, start + calls * gpu);
+        if (world_exit_time() > 1.03 * better + start ||
+            (world.starts && calls * (cpu - gpu) < 0.99 * start && !misled))
+            fail_msg("kind %d, %d calls of %g s against %g: %g s with %d starts, and %g s at best", kind,
+                     calls, cpu, gpu, world_exit_time(), world.starts, better);
+    }
+}
+
+TEST(equal_calls_lose_at_most_one_start_to_never_and_to_always)
+{
+    static const double slownesses[] = {0.5, 1, 2};
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++)
+        for (size_t i = 0; i < sizeof slownesses / sizeof *slownesses; i++)
+            for (int step = 0; step <= 40; step++)
+                check_equal_calls(kind, size_taking(kind, 0.01 * pow(200, step / 40.0) / slownesses[i]),
+                                  slownesses[i]);
+}
+
+TEST(one_decision_loads_all_that_the_call_needs)
+{
+    for (enum work_kind kind = 0; kind < WORK_KIND_COUNT; kind++) {
+        begin(typical_gpu(0), kind, sizes[kind][MEDIUM]);
+        while (!world.starts)
+            play(1, (struct conditions){1, 1, 0});
+        world.now += 1;
+        play(1, (struct conditions){1, 1, 0});
+        assert_true(world.offloads == 1 && world.setups == 1);
+    }
+}
+
+/* The gain, in lone starts, that a rank misses before it starts. */
+static double gain_missed_by_rank(enum work_kind kind, int ranks, int rank)
+{
+    begin(typical_gpu(0), kind, 1000);
+    world_among_ranks(ranks, rank);
+    while (!world.starts)
+        play(1, (struct conditions){16, 1, 0});
+    return (program.on_cpu - program.on_better_side) / (world.start_seconds + program.model.setup_seconds);
+}
+
+TEST(ranks_reckon_with_each_others_starts)
+{
+    assert_true(gain_missed_by_rank(PRODUCT, 1, 0) < 1.3 && gain_missed_by_rank(FACTORIZATION, 16, 0) < 1.3);
+    assert_true(gain_missed_by_rank(PRODUCT, 16, 0) > 6 && gain_missed_by_rank(FACTORIZATION, 16, 5) > 6);
+}
+
+TEST(ranks_that_would_gain_only_with_the_card_to_themselves_never_start)
+{
+    for (int ranks = 1; ranks <= 16; ranks += 15) {
+        begin(typical_gpu(0), PRODUCT, sizes[PRODUCT][MEDIUM]);
+        world_among_ranks(ranks, 0);
+        play(10000, (struct conditions){3 / gpu_at(1), 1, 0});
+        assert_int_equal(world.starts, ranks == 1);
+    }
+}
+
 static void play_size(int64_t size)
 {
     program.work.size = size;
@@ -433,6 +508,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_good_card_is_used),
         cmocka_unit_test(one_call_only),
+        cmocka_unit_test(equal_calls_lose_at_most_one_start_to_never_and_to_always),
+        cmocka_unit_test(one_decision_loads_all_that_the_call_needs),
+        cmocka_unit_test(ranks_reckon_with_each_others_starts),
+        cmocka_unit_test(ranks_that_would_gain_only_with_the_card_to_themselves_never_start),
         cmocka_unit_test(a_lesser_call_beside_a_large_one_starts_no_gpu_that_goes_unused),
         cmocka_unit_test(a_second_large_call_starts_the_gpu),
         cmocka_unit_test(a_huge_call_is_judged_again_on_the_real_card),

@@ -18,10 +18,11 @@ struct world world;
 
 static struct {
     struct router router;
-    const struct machine *guess;
+    struct machine *guess;
     bool started;
     double ready_at, loaded_at[WORK_KIND_COUNT];
     struct setup setups[WORK_KIND_COUNT];
+    struct preparation alarm; /* its delay is the time at which it rings, or 0 */
 } process;
 
 /* The call that is being made. */
@@ -40,18 +41,66 @@ static const struct settings *virtual_settings(void)
     return &world.settings;
 }
 
-static enum engine_state virtual_state(void)
-{
-    return !process.started ? ENGINE_COLD : world.now < process.ready_at ? ENGINE_STARTING : ENGINE_READY;
-}
-
-static void virtual_start(void)
+static void start_at(double time)
 {
     if (process.started)
         return;
     process.started = true;
-    process.ready_at = world.now + world.actual->host.cold_start;
+    process.ready_at = time + world.start_seconds;
     world.starts++;
+}
+
+static void prepare_at(double time, const struct preparation *preparation)
+{
+    start_at(time);
+    struct setup *setup = preparation->setup;
+    if (!setup || setup->state != SETUP_NEEDED)
+        return;
+    setup->state = SETUP_LOADING;
+    process.loaded_at[setup - process.setups] = greater(time, process.ready_at) + preparation->seconds;
+    world.setups++;
+}
+
+/* What other threads have done by now. */
+static void catch_up(void)
+{
+    if (process.alarm.delay > 0 && world.now >= process.alarm.delay) {
+        prepare_at(process.alarm.delay, &process.alarm);
+        process.alarm.delay = 0;
+    }
+    for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
+        if (process.setups[kind].state == SETUP_LOADING && world.now >= process.loaded_at[kind])
+            process.setups[kind].state = SETUP_DONE;
+}
+
+static enum engine_state virtual_state(void)
+{
+    catch_up();
+    return !process.started ? ENGINE_COLD : world.now < process.ready_at ? ENGINE_STARTING : ENGINE_READY;
+}
+
+static void virtual_prepare(const struct preparation *preparation)
+{
+    if (preparation->delay == 0) {
+        prepare_at(world.now, preparation);
+    } else {
+        process.alarm = *preparation;
+        process.alarm.delay += world.now;
+    }
+}
+
+static void virtual_call_off(void)
+{
+    catch_up();
+    process.alarm.delay = 0;
+}
+
+double world_exit_time(void)
+{
+    double end = greater(world.now, process.ready_at);
+    for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
+        end = greater(end, process.loaded_at[kind]);
+    return end;
 }
 
 static const struct machine *virtual_machine(const char **reason)
@@ -62,7 +111,7 @@ static const struct machine *virtual_machine(const char **reason)
 
 static const struct machine *virtual_started_machine(const char **reason)
 {
-    virtual_start();
+    start_at(world.now);
     world.now = greater(world.now, process.ready_at);
     return virtual_machine(reason);
 }
@@ -73,7 +122,7 @@ static unsigned first_gpu(void)
 }
 
 /* Plans are remembered by the machine's address, so each kind of card keeps its own. */
-static const struct machine *machine_with(struct device_properties card)
+static struct machine *machine_with(struct device_properties card)
 {
     static struct machine *machines[MOST_CARDS];
     struct machine **slot = machines;
@@ -89,15 +138,26 @@ static const struct machine *machine_with(struct device_properties card)
 
 void world_begin(struct device_properties card)
 {
-    static const struct platform platform = {
-        virtual_clock, virtual_settings, virtual_machine, virtual_started_machine,
-        virtual_state, virtual_start,    first_gpu};
+    static const struct platform platform = {virtual_clock,           virtual_settings, virtual_machine,
+                                             virtual_started_machine, virtual_state,    virtual_prepare,
+                                             virtual_call_off,        first_gpu};
     struct device_properties guess = typical_gpu(0);
     strcpy(guess.name, "a guess");
     world = (struct world){.actual = machine_with(card)};
     memset(&process, 0, sizeof process);
     process.router.platform = &platform;
     process.guess = machine_with(guess);
+    world_among_ranks(1, 0);
+}
+
+void world_among_ranks(int ranks, int rank)
+{
+    struct host_model *hosts[] = {&world.actual->host, &process.guess->host};
+    for (int i = 0; i < 2; i++) {
+        hosts[i]->local_ranks = hosts[i]->card_sharers = ranks;
+        hosts[i]->leads_card = rank == 0;
+    }
+    world.start_seconds = world.actual->host.cold_start;
 }
 
 void world_warm_up(void)
@@ -193,10 +253,11 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     bool product = current.work->kind == PRODUCT;
     if (world.closed)
         return world.closed;
-    if (operation->forecast.setup->state != SETUP_DONE) {
+    if (operation->forecast.setup->state == SETUP_NEEDED) {
         world.now += operation->forecast.setup_seconds;
         world.setups++;
     }
+    world.now = greater(world.now, process.loaded_at[current.work->kind]);
     double seconds = product ? product_seconds((struct level3_operation *)operation) : current.gpu_seconds;
     if (world.while_on_gpu)
         world.while_on_gpu(seconds);
@@ -207,11 +268,9 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     return world.refusal;
 }
 
-static bool set_up_in_background(struct operation *operation)
+static void describe_setup(const struct operation *operation, struct preparation *preparation)
 {
-    process.loaded_at[current.work->kind] = world.now + operation->forecast.setup_seconds;
-    world.setups++;
-    return true;
+    (void)operation, (void)preparation;
 }
 
 static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
@@ -222,8 +281,7 @@ static void estimate(struct operation *operation, const struct machine *machine,
     else
         (kind == PRODUCT ? level3_kind : spmm_kind).estimate(operation, machine, forecast);
     forecast->setup = &process.setups[kind];
-    if (forecast->setup->state == SETUP_LOADING && world.now >= process.loaded_at[kind])
-        forecast->setup->state = SETUP_DONE;
+    catch_up();
 }
 
 static const char *accept(struct operation *operation)
@@ -243,7 +301,7 @@ static struct outcome run(struct operation *operation, struct operation_kind kin
     kind.estimate = estimate;
     kind.run_on_gpus = run_on_gpus;
     kind.run_on_cpu = current.work->kind == PRODUCT ? kind.run_on_cpu : run_on_cpu;
-    kind.set_up_in_background = kind.set_up_in_background ? set_up_in_background : NULL;
+    kind.describe_setup = describe_setup;
     operation->kind = &kind;
     route_with(&process.router, operation);
     operation->kind = NULL;
@@ -253,7 +311,7 @@ static struct outcome run(struct operation *operation, struct operation_kind kin
 static struct outcome run_work(const struct workload *work)
 {
     if (work->kind == FACTORIZATION)
-        return run(&(struct operation){.outcome.routine = "dgetrf"},
+        return run(&(struct operation){.outcome.routine = "dgetrf", .lapack_matrix = work},
                    (struct operation_kind){accept, factorization_key, .describe = NULL});
     if (work->kind == PRODUCT) {
         struct call call = product_of(work->size);

@@ -20,11 +20,18 @@ extern struct world {
     double fails_after;                   /* if not 0, the real routine stops with an error after this long */
     void (*while_on_gpu)(double seconds); /* what other threads do meanwhile */
     void (*while_on_cpu)(void);
-    const struct machine *actual; /* until the start, route() sees a guess instead */
+    double start_seconds;
+    struct machine *actual; /* until the start, route() sees a guess instead */
 } world;
 
 /* A new process with 16 cores and this card. */
 void world_begin(struct device_properties card);
+
+/* Makes it one of the ranks that share the card. */
+void world_among_ranks(int ranks, int rank);
+
+/* If the program ended now. Exit waits for a start or a set-up that is under way. */
+double world_exit_time(void);
 
 /* Starts the GPU and loads everything, at no cost. */
 void world_warm_up(void);

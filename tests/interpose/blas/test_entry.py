@@ -20,7 +20,7 @@ def build_echo(compiler, architecture, folder):
     sources = [path for part in ("entry", "resolve", "blas") for path in ROOT.glob(f"interpose/{part}/*.c")]
     sources = [path for path in sources if not path.name.startswith("batch")]
     sources += [ROOT / f"interpose/entry/entry_{architecture}.S", FIXTURES / "echo_dispatch.c"]
-    process = ("last_thread", "lifetime", "loader_locks", "threads")
+    process = ("forks", "last_thread", "lifetime", "loader_locks", "threads")
     sources += [ROOT / "devmem/types/call.c", *(ROOT / f"devmem/process/{name}.c" for name in process)]
     flags = [
         "-O1",
