@@ -102,7 +102,7 @@ static struct svd solve_by_svd(struct lapack_job *job, struct reduction *r)
     require_workspace(job, __builtin_inf(), 0, 0);
     if (!(problem->cutoff < 1))
         refuse(job, "a cutoff of 1 or more");
-    bool uneven = screen_rectangular(job);
+    bool uneven = screen_rectangular(job, widest_spread(problem->element));
     *r = reduce(job, problem->m);
     struct svd svd = decompose_svd(job, copy_of_r(job, &r->qr), r->order);
     int64_t rank = clear_rank(job, svd.values, r->order);

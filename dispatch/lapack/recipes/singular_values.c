@@ -52,7 +52,7 @@ static void decompose_and_output(struct lapack_job *job, double vector_cost)
     bool wide = problem->m < problem->n;
     int64_t order = problem_order(problem), long_vectors = (wide ? wanted.v : wanted.u).count;
     struct array a = uploaded(job, problem->a, problem->m, problem->n, MASK_FULL);
-    screen_rectangular(job);
+    screen_rectangular(job, widest_for_singular_values(problem->element));
     struct svd svd =
         decompose_svd(job, wide ? copy_of(job, a, 'C') : a, long_vectors > order ? long_vectors : order);
     struct array u = columns_of(wide ? svd.v : svd.u, 0, wanted.u.count);

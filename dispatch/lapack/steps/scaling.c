@@ -10,6 +10,18 @@ double widest_spread(enum element element)
     return element_real(element) == ELEMENT_S ? 0x1p9 : 0x1p20;
 }
 
+/* Beyond these, cuSOLVER's small values or their vectors have been seen to err over 30 times as much as
+ * LAPACK's. */
+static double widest_for_eigenvalues(enum element element)
+{
+    return element_real(element) == ELEMENT_S ? HARMLESS_SPREAD : widest_spread(element);
+}
+
+double widest_for_singular_values(enum element element)
+{
+    return element_real(element) == ELEMENT_S ? HARMLESS_SPREAD : 0x1p12;
+}
+
 static struct line_sizes survey(struct lapack_job *job, unsigned mask, bool sums)
 {
     const struct problem *problem = job->problem;
@@ -32,11 +44,11 @@ static double moderate_maximum(struct lapack_job *job, const double *sizes, int6
 }
 
 /* Small lines do no harm if they are zero, or if the large ones are enough for every value. */
-static void screen_lines(struct lapack_job *job, const double *sizes, int64_t count, double most)
+static void screen_lines(struct lapack_job *job, const double *sizes, int64_t count, double least)
 {
     int64_t large = 0, small = 0;
     for (int64_t i = 0; i < count; i++) {
-        bool is_large = sizes[i] * widest_spread(job->problem->element) >= most;
+        bool is_large = sizes[i] >= least;
         large += is_large;
         small += !is_large && sizes[i] != 0;
     }
@@ -63,7 +75,7 @@ void screen_hermitian(struct lapack_job *job)
         if (sizes.rows[i] != 0)
             sizes.rows[i] =
                 greater(greater(sizes.cols[i], sizes.rows[i] / most * sizes.rows[i]), __DBL_MIN__);
-    screen_lines(job, sizes.rows, problem->n, most);
+    screen_lines(job, sizes.rows, problem->n, most / widest_for_eigenvalues(problem->element));
 }
 
 static bool has_uneven_lines(const struct problem *problem, struct line_sizes sizes)
@@ -83,14 +95,14 @@ bool is_unevenly_scaled(struct lapack_job *job)
     return is_live(job) && has_uneven_lines(job->problem, sizes);
 }
 
-bool screen_rectangular(struct lapack_job *job)
+bool screen_rectangular(struct lapack_job *job, double widest)
 {
     struct line_sizes sizes = survey(job, MASK_FULL, false);
     if (!is_live(job))
         return false;
     double most = moderate_maximum(job, sizes.cols, job->problem->n);
-    screen_lines(job, sizes.rows, job->problem->m, most);
-    screen_lines(job, sizes.cols, job->problem->n, most);
+    screen_lines(job, sizes.rows, job->problem->m, most / widest);
+    screen_lines(job, sizes.cols, job->problem->n, most / widest);
     return has_uneven_lines(job->problem, sizes);
 }
 
@@ -100,8 +112,8 @@ void screen_balance(struct lapack_job *job)
     if (!is_live(job))
         return;
     int64_t n = job->problem->n;
-    double widest = __builtin_sqrt(widest_spread(job->problem->element));
-    screen_lines(job, sizes.rows, n, moderate_maximum(job, sizes.rows, n));
+    double spread = widest_spread(job->problem->element), widest = __builtin_sqrt(spread);
+    screen_lines(job, sizes.rows, n, moderate_maximum(job, sizes.rows, n) / spread);
     for (int64_t i = 0; i < n; i++)
         if (greater(sizes.rows[i], sizes.cols[i]) > widest * lesser(sizes.rows[i], sizes.cols[i]))
             refuse(job, badly_scaled);

@@ -12,9 +12,12 @@ enum { HARMLESS_SPREAD = 32 };
 /* How far apart the sizes of rows may be: at most two fifths of the digits are lost. */
 double widest_spread(enum element element);
 
+/* Less, for a routine whose singular values and vectors are the answer. */
+double widest_for_singular_values(enum element element);
+
 void screen_hermitian(struct lapack_job *job);
 /* Returns what is_unevenly_scaled would. */
-bool screen_rectangular(struct lapack_job *job);
+bool screen_rectangular(struct lapack_job *job, double widest);
 
 /* Whether rows or columns differ enough in size for the order of elimination to matter. */
 bool is_unevenly_scaled(struct lapack_job *job);

@@ -166,7 +166,7 @@ def judge(letter, n, name):
     """Prints how many times the CPU's errors ours are at worst, with a star if the GPU had none of the calls."""
     trials, findings = Trials(n, TYPES[letter]), []
     floor = n**0.5 * trials.limits.eps
-    for bits in (2, 4, 6, 8, 10, 13, 16, 19, 30) if letter in "dz" else (2, 4, 6, 8, 12):
+    for bits in (2, 4, 6, 8, 10, 13, 16, 19, 30, 11) if letter in "dz" else (2, 4, 6, 8, 12, 5):
         worst, served = 0, False
         for shape, units in UNITS.items():
             solve = TRIALS[name](trials, units(n, bits))
