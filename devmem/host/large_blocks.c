@@ -11,7 +11,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-enum { REMEMBERED_SIZES = 32, MOST_MATRICES_IN_BLOCK = 4 };
+enum { REMEMBERED_SIZES = 32, MOST_MATRICES_IN_BLOCK = 4, SMALLEST_MATRIX_BYTES = 1 << 20 };
 enum { SYSCALL_CLOSE_RANGE = 436, CLOSE_IN_OWN_TABLE = 2 }; /* newer than some headers */
 static const double shortest_wait_seconds = 500e-6;
 
@@ -20,7 +20,10 @@ void *_Atomic known_blocks[1 << KNOWN_BITS];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic bool running;
 static _Atomic int forks_under_way;
-static size_t known_sizes[1 << KNOWN_BITS], matrix_sizes[REMEMBERED_SIZES], sizes_noted;
+static struct known_size {
+    size_t bytes, seen; /* the latter in matrices, counted at each use */
+} known_sizes[1 << KNOWN_BITS];
+static size_t matrix_sizes[REMEMBERED_SIZES], sizes_noted;
 static bool tender_sleeps;
 static bell news;
 
@@ -68,25 +71,23 @@ static bool is_matrix_size(size_t bytes)
 
 static void note_size(size_t bytes)
 {
-    if (!is_matrix_size(bytes))
+    if (bytes >= LARGE_BLOCK_BYTES && !is_matrix_size(bytes))
         matrix_sizes[sizes_noted++ % REMEMBERED_SIZES] = bytes;
 }
 
 void large_blocks_note_matrix(const void *matrix, size_t bytes, bool being_filled)
 {
-    if (!running || bytes < LARGE_BLOCK_BYTES / MOST_MATRICES_IN_BLOCK)
+    if (!running || bytes < SMALLEST_MATRIX_BYTES)
         return;
     struct visit visit = enter();
     note_size(bytes);
     for (int i = 0; i < 1 << KNOWN_BITS; i++) {
-        if (!known_blocks[i] || (uintptr_t)matrix < (uintptr_t)known_blocks[i])
+        struct mapped_block block = {known_blocks[i], known_sizes[i].bytes};
+        if (!block.start || (uintptr_t)matrix - (uintptr_t)block.start >= block.bytes)
             continue;
-        struct mapped_block block = {known_blocks[i], known_sizes[i]};
-        if ((uintptr_t)matrix - (uintptr_t)block.start >= block.bytes ||
-            block.bytes / MOST_MATRICES_IN_BLOCK > bytes)
-            continue;
-        note_size(block.bytes);
-        if (being_filled)
+        if ((known_sizes[i].seen += bytes) >= block.bytes / MOST_MATRICES_IN_BLOCK)
+            note_size(block.bytes);
+        if (being_filled && bytes >= block.bytes / MOST_MATRICES_IN_BLOCK)
             pages_prefer_huge(block);
     }
     leave(visit);
@@ -105,7 +106,7 @@ void *large_block_allocate(void *(*real)(size_t alignment, size_t bytes), size_t
     }
     if (has_own_mapping(block) && forks_under_way == 0) {
         void *displaced = atomic_exchange(known_place(block), block);
-        known_sizes[known_place(block) - known_blocks] = as_mapped(block).bytes;
+        known_sizes[known_place(block) - known_blocks] = (struct known_size){as_mapped(block).bytes, 0};
         if (displaced)
             kept_blocks_give_back(displaced);
     }

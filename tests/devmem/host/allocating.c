@@ -124,6 +124,15 @@ static long reuse_of_a_block_with_a_small_operand(void)
     return faults_in_reuse();
 }
 
+static long reuse_of_a_stack_of_operands(void)
+{
+    char *stack = touched(allocate_somehow(2, large), large, page, 1);
+    for (size_t at = 0; at < large; at += large / 16)
+        as_operand(stack + at, large / 16);
+    free(stack);
+    return faults_in_reuse();
+}
+
 static long reuse_cut_down(void)
 {
     free(matrix(large));
@@ -557,6 +566,7 @@ int main(int argc, char **argv)
     } scenarios[] = {SCENARIO(reuse),
                      SCENARIO(reuse_of_no_matrix),
                      SCENARIO(reuse_of_a_block_with_a_small_operand),
+                     SCENARIO(reuse_of_a_stack_of_operands),
                      SCENARIO(reuse_cut_down),
                      SCENARIO(huge_pages_of_a_transposition),
                      SCENARIO(huge_pages_of_a_later_block),

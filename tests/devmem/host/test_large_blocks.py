@@ -44,6 +44,7 @@ class LargeBlocks(unittest.TestCase):
         self.assertGreater(self.figure("reuse_of_no_matrix"), 100)
         self.assertGreater(self.figure("reuse_of_a_block_with_a_small_operand"), 100)
         self.assertLess(self.figure("reuse_cut_down"), 30)
+        self.assertLess(self.figure("reuse_of_a_stack_of_operands"), 30)
 
     @unittest.skipUnless(huge_page_mode() == "madvise", "needs huge pages on request")
     def test_only_the_target_of_a_transposition_gets_huge_pages(self):
