@@ -2,8 +2,9 @@
 """Times everyday lines of NumPy, SciPy, scikit-learn, PyTorch and R in warm processes that take turns.
 
 The contenders: plain; ulms; untuned, which is ULMS with ULMS_HOST_TUNING=off; tuning, which is ULMS's host
-tuning with all arithmetic on the CPU (not for R); and port, the line rewritten for CUDA tensors with its
-copies. Every answer is compared with the first contender's.
+tuning with all arithmetic on the CPU (not for R); port, the line rewritten for CUDA tensors with its
+copies; and other, which is ULMS from the build folder in --other. Every answer is compared with the first
+contender's.
 """
 
 import argparse
@@ -22,7 +23,7 @@ from typing import Any
 
 from line_table import LINES, Line
 
-CONTENDERS = ("plain", "ulms", "untuned", "tuning", "port")
+CONTENDERS = ("plain", "ulms", "untuned", "tuning", "port", "other")
 # A turn has at least this many runs, and more of a line so short that two would be mostly noise.
 RUNS_PER_TURN, TURN_SECONDS = 2, 0.05
 SETUP_SECONDS = 300
@@ -49,7 +50,8 @@ class Worker:
     def __init__(self, contender: str, language: str, options: argparse.Namespace) -> None:
         variables = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
         if contender not in ("plain", "port"):
-            variables["LD_PRELOAD"] = str(options.build.resolve() / "libulms.so")
+            build = options.other if contender == "other" else options.build
+            variables["LD_PRELOAD"] = str(build.resolve() / "libulms.so")
             variables["ULMS_HOST_TUNING"] = "off" if contender == "untuned" else "auto"
         if contender == "tuning":
             variables["ULMS_OFFLOAD"] = "always"  # for the warm-up, or tuning might never begin
@@ -200,7 +202,7 @@ def print_record(record: dict[str, Any], contenders: list[str]) -> None:
 def mean_speed_ups(records: list[dict[str, Any]]) -> dict[str, float]:
     """Geometric means, each over the lines that both contenders ran."""
     means = {}
-    for name, base in [*((name, "plain") for name in CONTENDERS[1:]), ("ulms", "port")]:
+    for name, base in [*((name, "plain") for name in CONTENDERS[1:]), ("ulms", "port"), ("ulms", "other")]:
         times = [record["seconds"] for record in records if {name, base} <= record["seconds"].keys()]
         if times:
             means[f"{name} over {base}"] = statistics.geometric_mean(t[base] / t[name] for t in times)
@@ -242,6 +244,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--lines", type=lambda text: matching(names, text), default=names, help="such as 'numpy.*,R.solve'")
     add("--contenders", type=lambda text: matching([*CONTENDERS], text), default=[*CONTENDERS])
+    add("--other", type=build_folder, help="without it, that contender is left out")
     add(
         "--turns", type=int, choices=range(1, 100), metavar="N", default=2, help="each is of two runs or more"
     )
@@ -250,7 +253,9 @@ def parse_options() -> argparse.Namespace:
     add("--json", type=Path, help="where to write the results, anew after each line")
     add("--rscript", default=shutil.which("Rscript"), help="without one, the R lines are left out")
     add("--port-device", default="cuda", help="cpu checks the ports' answers without a GPU")
-    return parser.parse_args()
+    options = parser.parse_args()
+    options.contenders = [name for name in options.contenders if name != "other" or options.other]
+    return options
 
 
 def run_language(language: str, options: argparse.Namespace, records: list[dict[str, Any]]) -> None:
