@@ -6,7 +6,7 @@
 
 #define MODULE_EXPORT __attribute__((visibility("default")))
 
-enum { DEVICE_TABLE_VERSION = 2, MAX_GPUS = 16 };
+enum { DEVICE_TABLE_VERSION = 3, MAX_GPUS = 16 };
 
 enum device_status { DEVICE_OK, DEVICE_PENDING, DEVICE_NO_MEMORY, DEVICE_FAILED };
 
@@ -28,7 +28,8 @@ struct device_properties {
     char name[96];
     int card;
     bool simulated;
-    int major, minor; /* compute capability */
+    bool uses_cpu_blas; /* and may need that library's threads */
+    int major, minor;   /* compute capability */
     int multiprocessors;
     double clock_hz;
     int single_to_double_ratio;

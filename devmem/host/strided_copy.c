@@ -12,7 +12,13 @@
 enum { CALLS_BEFORE_SPREADING = 8, SHORTEST_PART = 256, REST_PER_LOSS = 16 };
 
 /* Times are nanoseconds. */
-enum { LONGEST_GAP = 100000, SLOWEST_ELEMENT = 50, TRIAL = 4000000, SHORTEST_REST = 2 * TRIAL };
+enum {
+    LONGEST_GAP = 100000,
+    SLOWEST_ELEMENT = 50,
+    TRIAL = 4000000,
+    SHORTEST_REST = 2 * TRIAL,
+    RECENT = 100000000
+};
 static const int64_t longest_rest = 2000000000;
 
 _Atomic bool strided_copies_tuned;
@@ -104,6 +110,11 @@ static bool is_in_run(const struct strided_copy *copy, int64_t now)
     if (run.calls < CALLS_BEFORE_SPREADING && ++run.calls == CALLS_BEFORE_SPREADING)
         begin_run(copy);
     return run.calls == CALLS_BEFORE_SPREADING && run.threads > 1;
+}
+
+bool strided_copies_are_recent(void)
+{
+    return run.calls == CALLS_BEFORE_SPREADING && clock_nanoseconds() - run.last_start < RECENT;
 }
 
 /* Busy cores, a quota and long gaps all show as a lack of gain, and each such trial doubles the rest. */

@@ -12,6 +12,9 @@ extern _Atomic bool strided_copies_tuned;
 /* `threads` counts the caller. */
 void strided_copies_begin(int threads);
 
+/* Whether this thread has just made a run of them. */
+bool strided_copies_are_recent(void);
+
 /* A call as the BLAS takes it: a vector with a negative step is given by its last element. False if
  * nothing was done. Leaves errno and the floating-point flags alone. */
 bool strided_copy_spread(int64_t count, const void *from, int64_t from_step, void *to, int64_t to_step,

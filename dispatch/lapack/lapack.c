@@ -332,7 +332,8 @@ bool dispatch_lapack(struct lapack_call *call)
         return false;
     call->operation = (struct operation){&lapack_kind,
                                          {.routine = lapack_name(problem->routine, problem->element)},
-                                         .lapack_matrix = problem->a.data};
+                                         .lapack_matrix = problem->a.data,
+                                         .threads = call->operation.threads};
     bool offloaded = route(&call->operation);
     if (job.standardise && !call->operation.skipped && (!offloaded || job.standardises_both_sides) &&
         has_succeeded(problem)) {

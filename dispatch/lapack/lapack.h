@@ -4,8 +4,8 @@
 #include "dispatch/lapack/split/run.h"
 
 struct lapack_call {
-    struct operation operation;
-    struct problem problem; /* its routine, element, width and tuned_library are set beforehand */
+    struct operation operation; /* its threads are set beforehand */
+    struct problem problem;     /* its routine, element, width and tuned_library are set beforehand */
     void *arguments[MOST_ARGUMENTS];
     void *real;                /* the routine that the program would have reached */
     const void *library;       /* equal for routines of the same one */

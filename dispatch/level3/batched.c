@@ -202,7 +202,8 @@ static void forward_lone(struct cpu_blas *cpu)
 static void dispatch_alone(void *context, const struct call *product)
 {
     struct batched_call *batch = context;
-    struct lone_product lone = {{batch->real.identity, forward_lone, compute_lone_part}, batch, product};
+    struct lone_product lone = {
+        {batch->real.identity, forward_lone, .compute = compute_lone_part}, batch, product};
     struct level3_operation self = level3_operation(product, &lone.cpu);
     self.operation.outcome.routine = batch->routine;
     route(&self.operation);
@@ -226,6 +227,8 @@ void dispatch_batch(struct batched_call *call)
         return;
     }
     struct batch_operation self = {
-        {&batch_kind, .outcome.routine = call->routine}, .call = call, .parts.compute = compute_part};
+        {&batch_kind, .outcome.routine = call->routine, .threads = call->real.threads},
+        .call = call,
+        .parts.compute = compute_part};
     route(&self.operation);
 }

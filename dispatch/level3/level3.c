@@ -229,7 +229,8 @@ const struct operation_kind level3_kind = {.screen = screen,
 struct level3_operation level3_operation(const struct call *call, struct cpu_blas *cpu)
 {
     return (struct level3_operation){
-        .operation = {&level3_kind, .outcome.routine = routine_name(call->family, call->element)},
+        .operation = {&level3_kind, .outcome.routine = routine_name(call->family, call->element),
+                      .threads = cpu->threads},
         .original = call,
         .real = cpu,
         .parts.compute = compute_part};

@@ -101,6 +101,7 @@ struct bid {
     double cpu_seconds, gpu_seconds; /* expected, warm */
     double setup_seconds;            /* still to pay on top of the cold start, such as loading cuSOLVER */
     const sigset_t *signal_mask;     /* as in struct pace */
+    bool borrows;                    /* threads that spin for the program's BLAS may be given the copying */
     bool must_offload;               /* an operand is in GPU memory */
 };
 

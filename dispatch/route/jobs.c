@@ -1,4 +1,6 @@
 /* Handing jobs to the engine, and what follows when they fail. */
+#include "devmem/copy/loan.h"
+#include "devmem/process/exits.h"
 #include "devmem/process/loader_locks.h"
 #include "dispatch/report/log.h"
 #include "dispatch/route/gate.h"
@@ -11,6 +13,50 @@ enum { MOST_FAILURES_IN_A_ROW = 8 };
 
 static _Atomic int failures, failures_in_a_row;
 
+struct borrowing_job {
+    struct loan loan;
+    void (*job)(struct engine *, void *);
+    void *context;
+    struct engine *engine;
+    struct pace pace;
+    bool ran;
+};
+
+static void run_hosted(void *context)
+{
+    struct borrowing_job *self = context;
+    self->job(self->engine, self->context);
+}
+
+static void host(struct engine *engine, void *context)
+{
+    (void)engine;
+    loan_host(context, run_hosted, context);
+}
+
+static void submit(void *context)
+{
+    struct borrowing_job *self = context;
+    self->ran = engine_run_paced(host, NULL, self, self->pace);
+}
+
+static void end_loan(void *context)
+{
+    loan_end(context);
+}
+
+static bool run_borrowing(void (*job)(struct engine *, void *), void *context, struct pace pace)
+{
+    struct borrowing_job self = {.job = job, context, engine_await(), pace};
+    if (!self.engine || self.engine->gpus[0].properties.uses_cpu_blas ||
+        !loan_begin(&self.loan, self.engine->pool))
+        return engine_run_paced(job, NULL, context, pace);
+    self.pace.seconds = __builtin_inf(); /* the caller sleeps, to leave the engine its core */
+    call_guarded(submit, end_loan, &self);
+    end_loan(&self);
+    return self.ran;
+}
+
 bool gate_run(const struct bid *bid, void (*job)(struct engine *, void *), void (*meanwhile)(void *),
               void *context)
 {
@@ -19,7 +65,8 @@ bool gate_run(const struct bid *bid, void (*job)(struct engine *, void *), void 
     if (!bid->must_offload && !gate_waits_for_gpus(gate_settings()))
         pace.patience =
             lesser(greater(bid->cpu_seconds - bid->gpu_seconds, 1e-4) / 2, LOADER_PATIENCE_SECONDS);
-    bool ran = engine_run_paced(job, meanwhile, context, pace);
+    bool ran = bid->borrows && !meanwhile ? run_borrowing(job, context, pace)
+                                          : engine_run_paced(job, meanwhile, context, pace);
     /* A failure is reported after its job, so it shows when the next one has run. */
     static _Atomic int failures_at_last_job;
     if (ran && atomic_exchange(&failures_at_last_job, failures_before) == failures_before &&

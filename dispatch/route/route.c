@@ -1,5 +1,6 @@
 #include "dispatch/route/route.h"
 
+#include "devmem/host/strided_copy.h"
 #include "devmem/process/forks.h"
 #include "devmem/process/loader_locks.h"
 #include "devmem/process/threads.h"
@@ -9,6 +10,8 @@
 #include "perfdb/model/arithmetic.h"
 
 enum { MOST_RETRIES = 2 };
+/* A longer job outlasts the spinning, and would keep the threads from other calls for too long. */
+static const double longest_loan_seconds = 0.15;
 
 _Thread_local bool inside_real_routine __attribute__((tls_model("initial-exec")));
 _Thread_local const void *routed_lapack_matrix __attribute__((tls_model("initial-exec")));
@@ -65,6 +68,23 @@ static const char *meet_gpus(struct operation *operation, const struct machine *
     return platform->open_gpus() != open ? decision_take(operation, *machine) : NULL;
 }
 
+/* Other callers may need the library's threads. */
+static bool may_borrow(const struct operation *operation)
+{
+    return operation->threads.find && operation->residence == IN_HOST_MEMORY &&
+           operation->router->callers <= 1 && platform_of(operation)->settings()->host_tuning;
+}
+
+static void meet_threads(const struct operation *operation)
+{
+    if (!may_borrow(operation))
+        return;
+    sigset_t mask = signals_hold(0);
+    struct blas_threads threads = operation->threads.find(operation->threads.library);
+    loan_meet(&threads);
+    signals_release(&mask);
+}
+
 static void leave_queue(struct operation *operation)
 {
     if (is_on_gpus(operation))
@@ -81,6 +101,10 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     operation->outcome.route = ROUTE_GPU;
     operation->outcome.reason = NULL;
     bid->signal_mask = &mask;
+    /* Borrowed threads spin anew afterwards, which would slow the copies with which the program follows up.
+     */
+    bid->borrows =
+        may_borrow(operation) && bid->gpu_seconds < longest_loan_seconds && !strided_copies_are_recent();
     operation->router->queued_nanoseconds += operation->queued_nanoseconds;
     const char *refusal = operation->kind->run_on_gpus(operation, machine);
     leave_queue(operation);
@@ -146,6 +170,8 @@ static const char *try_gpus(struct operation *operation)
     }
     if (!reason && finds_gpus_cold(operation))
         reason = admit_start(operation, machine);
+    if (!reason || platform_of(operation)->engine_state() == ENGINE_STARTING)
+        meet_threads(operation);
     if (reason || (reason = meet_gpus(operation, &machine)))
         return reason;
     operation->queued_nanoseconds = nanoseconds(kind->queue_seconds ? kind->queue_seconds(operation, machine)

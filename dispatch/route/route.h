@@ -1,9 +1,10 @@
 /* The one way by which a call of any kind is admitted, computed, timed and reported. */
 #pragma once
 
+#include "devmem/copy/loan.h"
+#include "devmem/process/caller_state.h"
 #include "devmem/process/exits.h"
 #include "dispatch/report/report.h"
-#include "dispatch/route/caller_state.h"
 #include "dispatch/route/gate.h"
 #include "dispatch/route/timings.h"
 
@@ -70,6 +71,7 @@ struct operation {
     struct outcome outcome; /* the routine's name is set beforehand */
     /* LAPACK's matrix. If it is set, calls that the real routine makes are routed in their turn. */
     const void *lapack_matrix;
+    struct thread_source threads; /* of the real routine's library */
 
     /* For the kind's functions to set. */
     double multiplications;   /* or as many of gemm's as would take as long */

@@ -309,12 +309,15 @@ void batch_handle(const struct symbol *symbol, struct batch_provider provider,
                   const struct outgoing *arguments)
 {
     const struct batch_routine *routine = symbol->data;
-    struct batch_call self = {{{provider.binding->provider, forward, compute}, routine->name, .visit = visit},
-                              routine,
-                              provider,
-                              {.symbol = symbol, .width = provider.width, .spelling = symbol->spelling},
-                              arguments,
-                              spelling_is_cblas(symbol->spelling)};
+    struct batch_call self = {
+        {{provider.binding->provider, forward, compute, {binding_threads, provider.binding}},
+         routine->name,
+         .visit = visit},
+        routine,
+        provider,
+        {.symbol = symbol, .width = provider.width, .spelling = symbol->spelling},
+        arguments,
+        spelling_is_cblas(symbol->spelling)};
     if (provider.width != WIDTH_UNKNOWN && call_is_from_program() && measure(&self) &&
         self.call.multiplications >= small_call_limit)
         dispatch_batch(&self.call);

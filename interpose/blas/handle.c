@@ -26,7 +26,11 @@ static void compute(struct cpu_blas *cpu, const struct call *part)
 
 bool level3_handle(const struct binding *binding, struct arguments *arguments)
 {
-    struct callers_blas blas = {{binding->provider, forward, compute}, binding, arguments, 0, binding->real};
+    struct callers_blas blas = {{binding->provider, forward, compute, {binding_threads, binding}},
+                                binding,
+                                arguments,
+                                0,
+                                binding->real};
     struct call call;
     if (!call_is_from_program() || !level3_decode(binding, arguments, &call, &blas.word_count))
         return false;

@@ -1,7 +1,7 @@
 #include "interpose/cuda/allocations.h"
 
 #include "devmem/managed/range_map.h"
-#include "dispatch/route/caller_state.h"
+#include "devmem/process/caller_state.h"
 #include "dispatch/route/gate.h"
 #include "interpose/cuda/counters.h"
 #include "interpose/cuda/driver.h"

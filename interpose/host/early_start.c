@@ -1,5 +1,5 @@
 /* ULMS_START=early: the GPUs start as soon as the process has loaded a BLAS. */
-#include "dispatch/route/caller_state.h"
+#include "devmem/process/caller_state.h"
 #include "dispatch/route/gate.h"
 #include "interpose/entry/spelling.h"
 #include "interpose/resolve/objects.h"

@@ -26,6 +26,7 @@ __attribute__((noinline)) static bool handle(const struct binding *binding, cons
         return false;
     struct lapack_call call = {.problem = {symbol->routine, symbol->element, binding->width == WIDTH_64,
                                            .tuned_library = binding_sibling(binding, "mkl_get_max_threads")},
+                               .operation.threads = {binding_threads, binding},
                                .real = binding->real,
                                .library = binding->provider,
                                .pieces = {binding, find_sibling, invoke_sibling}};

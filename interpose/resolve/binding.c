@@ -125,7 +125,8 @@ const struct binding *binding_resolve(struct symbol *symbol, uintptr_t return_ad
     return binding;
 }
 
-void *binding_sibling(const struct binding *binding, const char *routine)
+void *binding_remember(const struct binding *binding, const char *routine,
+                       void *(*search)(const struct binding *, const char *))
 {
     struct sibling *_Atomic *siblings = &((struct binding *)binding)->siblings;
     struct sibling *sibling = *siblings;
@@ -136,7 +137,7 @@ void *binding_sibling(const struct binding *binding, const char *routine)
         return sibling->address;
 
     int saved_errno = errno;
-    void *address = search_beside(binding->real, spell(binding->spelling, routine).text);
+    void *address = search(binding, routine);
     if (sibling) {
         sibling->address = address;
         sibling->generation = now;
@@ -146,6 +147,16 @@ void *binding_sibling(const struct binding *binding, const char *routine)
     }
     errno = saved_errno;
     return address;
+}
+
+static void *search_spelled(const struct binding *binding, const char *routine)
+{
+    return search_beside(binding->real, spell(binding->spelling, routine).text);
+}
+
+void *binding_sibling(const struct binding *binding, const char *routine)
+{
+    return binding_remember(binding, routine, search_spelled);
 }
 
 static void outdate_bindings(void)

@@ -1,6 +1,7 @@
 /* Which routine a calling object would have reached without us. */
 #pragma once
 
+#include "devmem/copy/loan.h"
 #include "interpose/entry/spelling.h"
 
 #include <stdatomic.h>
@@ -43,6 +44,12 @@ struct binding {
 /* Another routine of the same library in the same spelling, or NULL. `routine` is a plain name in static
  * storage. Only the first request is slow. */
 void *binding_sibling(const struct binding *binding, const char *routine);
+
+/* The same for any other search. */
+void *binding_remember(const struct binding *binding, const char *routine,
+                       void *(*search)(const struct binding *, const char *));
+
+struct blas_threads binding_threads(const void *binding);
 
 /* The slow path of the entry code. Ends the program with a message if no library has the routine. */
 const struct binding *binding_resolve(struct symbol *symbol, uintptr_t return_address);

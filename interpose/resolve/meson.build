@@ -1,5 +1,5 @@
-interpose_sources += files('binding.c', 'loader.c', 'objects.c', 'probe.c', 'provider.c', 'search.c',
-                           'trampoline.c')
+interpose_sources += files('binding.c', 'blas_threads.c', 'loader.c', 'objects.c', 'probe.c', 'provider.c',
+                           'search.c', 'trampoline.c')
 
 subdir('control')
 subdir('timed')

@@ -104,7 +104,8 @@ static bool handle_mm(const struct binding *binding, struct arguments *arguments
 {
     const struct mkl_routine *routine = binding->symbol->data;
     struct mkl_call mkl = {
-        .call = {.operation = {&spmm_kind, .outcome.routine = routine->name},
+        .call = {.operation = {&spmm_kind, .outcome.routine = routine->name,
+                               .threads = {binding_threads, binding}},
                  .library = binding->provider,
                  .product.element = routine->element,
                  .compute = compute},

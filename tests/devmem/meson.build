@@ -27,3 +27,12 @@ if have_cuda
   test('libraries', python, suite: 'devmem', env: test_env, depends: [opener, cuda_module],
        args: [files('test_libraries.py'), opener.full_path(), cuda_module.full_path(), cuda_toolkits[0]['major']])
 endif
+
+mixing_blas = cc.find_library('openblas', required: false)
+openmp = dependency('openmp', required: false)
+if mixing_blas.found() and openmp.found() and get_option('b_sanitize') == 'none'
+  mixing = [executable('mixing', 'mixing.c', dependencies: mixing_blas),
+            shared_library('openmp_blas', 'openmp_blas.c', dependencies: openmp)]
+  test('loan', python, args: files('test_loan.py'), suite: 'devmem', env: test_env, depends: product_needs + mixing,
+       is_parallel: false, timeout: 180)
+endif

@@ -66,7 +66,7 @@ static void compute(struct cpu_blas *blas, const struct call *part)
 enum route run_call(const struct call *call)
 {
     static const char library = 0;
-    struct watched_cpu cpu = {{&library, forward, compute}, call, pthread_self(), ROUTE_GPU};
+    struct watched_cpu cpu = {{&library, forward, .compute = compute}, call, pthread_self(), ROUTE_GPU};
     dispatch_level3(call, &cpu.blas);
     return cpu.route;
 }

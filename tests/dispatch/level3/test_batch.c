@@ -61,7 +61,7 @@ static enum route run(struct test_batch *batch)
 {
     static const char library = 0;
     const struct call *first = batch->products;
-    batch->call = (struct batched_call){{&library, forward, compute},
+    batch->call = (struct batched_call){{&library, forward, .compute = compute},
                                         "gemm_batch",
                                         batch->call.count,
                                         (uint64_t)(first->m * first->n * first->k),

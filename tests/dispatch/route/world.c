@@ -315,7 +315,7 @@ static struct outcome run_work(const struct workload *work)
                    (struct operation_kind){accept, factorization_key, .describe = NULL});
     if (work->kind == PRODUCT) {
         struct call call = product_of(work->size);
-        struct cpu_blas cpu = {work->library, forward, compute_part};
+        struct cpu_blas cpu = {work->library, forward, .compute = compute_part};
         struct level3_operation product = level3_operation(&call, &cpu);
         return run(&product.operation, level3_kind);
     }

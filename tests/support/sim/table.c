@@ -47,6 +47,7 @@ static enum device_status describe(int card, struct device_properties *propertie
         .name = "Simulated H100",
         .card = card,
         .simulated = true,
+        .uses_cpu_blas = sim.config.openblas,
         .major = 9,
         .multiprocessors = 132,
         .clock_hz = 1.98e9 * config.speeds[card],
