@@ -31,7 +31,7 @@ endif
 mixing_blas = cc.find_library('openblas', required: false)
 openmp = dependency('openmp', required: false)
 if mixing_blas.found() and openmp.found() and get_option('b_sanitize') == 'none'
-  mixing = [executable('mixing', 'mixing.c', dependencies: mixing_blas),
+  mixing = [executable('mixing', 'mixing.c', dependencies: [mixing_blas, libc_deps]),
             shared_library('openmp_blas', 'openmp_blas.c', dependencies: openmp)]
   test('loan', python, args: files('test_loan.py'), suite: 'devmem', env: test_env, depends: product_needs + mixing,
        is_parallel: false, timeout: 180)

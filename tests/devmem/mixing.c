@@ -2,6 +2,7 @@
  * pool's own threads ran. With an argument, signals take it out of the later ones by longjmp. */
 #include <assert.h>
 #include <glob.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -21,6 +22,7 @@ static const int order = ORDER, depth = DEPTH, step = 1;
 static const double one = 1, zero = 0;
 static double a[ORDER * ORDER], c[ORDER * ORDER], y[ORDER];
 static sigjmp_buf back;
+static pthread_t caller;
 
 static void on_gpu(void)
 {
@@ -86,11 +88,14 @@ static void pause_long(void)
 
 static void jump_back(int number)
 {
-    siglongjmp(back, number);
+    if (pthread_equal(pthread_self(), caller))
+        siglongjmp(back, number);
+    pthread_kill(caller, number); /* the BLAS's threads may get the signal too */
 }
 
 static void leave_products(void)
 {
+    caller = pthread_self();
     signal(SIGALRM, jump_back);
     for (volatile int round = 0; round < ROUNDS; round++) {
         on_cpu();
