@@ -3,7 +3,7 @@
 #include "dispatch/route/admission.h"
 #include "perfdb/model/arithmetic.h"
 
-/* Short enough to hand over promptly, and wide enough for the CPU's BLAS to run at full speed. */
+/* Long enough to time, and wide enough for the CPU's BLAS to run at full speed. */
 static const double slice_seconds = 0.06;
 enum { NARROWEST_SLICE = 256 };
 
@@ -41,26 +41,16 @@ enum head_start head_start(struct call *call, struct operation *operation, const
 {
     const struct platform *platform = operation->router->platform;
     int64_t *dimension = cut_dimension(call);
-    double length = (double)*dimension, cpu_each = operation->bid.cpu_seconds / length;
-    /* Earlier calls have shown how fast the CPU is. Otherwise the first slice does, before anything is spent.
-     */
-    if (operation->router->evidence > 0)
-        start_if_due(operation, machine, operation->bid.cpu_seconds);
-    while (platform->engine_state() != ENGINE_READY) {
-        bool begun = (double)*dimension < length;
-        double wanted = greater(slice_seconds / cpu_each, NARROWEST_SLICE);
-        if (begun && (platform->engine_state() != ENGINE_STARTING || 1.5 * wanted >= (double)*dimension)) {
-            cpu->compute(cpu, call);
-            return HEAD_START_ALL;
-        }
-        if (1.5 * wanted >= (double)*dimension || wanted * cpu_each > machine->host.cold_start)
-            break; /* it is one slice, or even one would outlast the start */
-        int64_t width = (int64_t)wanted / 64 * 64;
-        struct call slice = cut_slice(call, dimension, width);
-        double start = platform->clock_seconds();
-        cpu->compute(cpu, &slice);
-        cpu_each = (platform->clock_seconds() - start + 1e-9) / (double)width;
-        start_if_due(operation, machine, cpu_each * length);
-    }
-    return (double)*dimension < length ? HEAD_START_PART : HEAD_START_NONE;
+    double length = (double)*dimension, expected = operation->bid.cpu_seconds;
+    int64_t width = (int64_t)greater(slice_seconds / expected * length, NARROWEST_SLICE) / 64 * 64;
+    if (2 * width > *dimension || (double)width / length * expected > machine->host.cold_start / 2)
+        return HEAD_START_NONE;
+    struct call slice = cut_slice(call, dimension, width);
+    double start = platform->clock_seconds();
+    cpu->compute(cpu, &slice);
+    start_if_due(operation, machine, (platform->clock_seconds() - start) * length / (double)width);
+    if (platform->engine_state() == ENGINE_STARTING || platform->engine_state() == ENGINE_READY)
+        return HEAD_START_PART;
+    cpu->compute(cpu, call);
+    return HEAD_START_ALL;
 }

@@ -4,8 +4,9 @@
 
 #include "perfdb/model/arithmetic.h"
 
-/* The driver starts and ends a node's processes nearly one by one: what each further one adds, in starts. */
-static const double further_rank_share = 0.5;
+/* The driver starts and ends a node's processes nearly one by one, and on cores that the ranks need. This is
+ * what each further one adds, in starts. */
+static const double further_rank_share = 0.8;
 /* One call proves nothing about the next, so unless it pays for a start alone it counts for this much. */
 static const double most_evidence = 0.5;
 /* An alarm costs a thread, so it is set only if the CPU need not be slower than expected by more than this.
@@ -15,6 +16,8 @@ static const double alarm_reach = 3;
 static const double background_cost = 0.25;
 static const double least_overdue_seconds = 0.05, shortest_surprise_seconds = 5e-3;
 enum { WHOLE_START = 1 << 30 }; /* in the router's evidence */
+
+const char start_unpaid[] = "the gain would not pay for starting the GPU";
 
 static double now(const struct operation *operation)
 {
@@ -62,9 +65,22 @@ static double gain_lacking(const struct operation *operation, const struct machi
     return price_of(operation, machine) * (lacking <= most_evidence ? lacking : 1);
 }
 
-bool start_is_due(const struct operation *operation, const struct machine *machine, double cpu_seconds)
+static bool start_is_due(const struct operation *operation, const struct machine *machine, double cpu_seconds)
 {
-    return !is_cold(operation) || gain_of(operation, cpu_seconds) >= gain_lacking(operation, machine);
+    return is_cold(operation) && gain_of(operation, cpu_seconds) >= gain_lacking(operation, machine);
+}
+
+/* A first call is judged on a guess. With this much more, a CPU half as quick costs two starts at most. */
+static double hedged_cpu_seconds(const struct operation *operation)
+{
+    return operation->bid.cpu_seconds +
+           (operation->router->evidence == 0 ? operation->bid.gpu_seconds / 2 : 0);
+}
+
+bool start_rests_on_a_guess(const struct operation *operation, const struct machine *machine)
+{
+    return operation->router->evidence == 0 &&
+           start_is_due(operation, machine, hedged_cpu_seconds(operation));
 }
 
 /* Has the call's set-up loaded in the background after a delay, and the GPU started first if need be. */
@@ -85,40 +101,36 @@ static void prepare(struct operation *operation, double delay, double starting_s
 
 void start_if_due(struct operation *operation, const struct machine *machine, double cpu_seconds)
 {
-    if (is_cold(operation) && start_is_due(operation, machine, cpu_seconds))
+    if (start_is_due(operation, machine, cpu_seconds))
         prepare(operation, 0, start_seconds(operation, machine));
 }
 
-/* What is overdue may take as long again. */
+/* A start and a threaded call on the CPU halve each other's speed. What is overdue may take as long again. */
 static bool is_worth_waiting(const struct operation *operation, int64_t expected_at, double then_seconds)
 {
     double left = 1e-9 * (double)expected_at - now(operation);
     double wait = (left >= 0 ? left : least_overdue_seconds - left) + then_seconds;
-    return operation->bid.gpu_seconds + wait < operation->bid.cpu_seconds;
+    return operation->bid.gpu_seconds + wait / 2 < operation->bid.cpu_seconds;
 }
 
 const char *admit_start(struct operation *operation, const struct machine *machine)
 {
     const struct bid *bid = &operation->bid;
     struct router *router = operation->router;
-    /* A first call is judged on a guess. With this much more, a CPU half as quick costs two starts at most.
-     */
-    double hedge = router->evidence == 0 ? bid->gpu_seconds / 2 : 0;
-    start_if_due(operation, machine, bid->cpu_seconds + hedge);
+    start_if_due(operation, machine, hedged_cpu_seconds(operation));
     if (is_cold(operation)) {
         double delay = bid->gpu_seconds + gain_lacking(operation, machine) * greater(router->callers, 1);
         operation->awaits_start = true;
         operation->alarm_is_set = operation->learning && delay > 0 && delay < alarm_reach * bid->cpu_seconds;
         if (operation->alarm_is_set)
             prepare(operation, delay, start_seconds(operation, machine));
-        return "the gain would not pay for starting the GPU";
+        return start_unpaid;
     }
     /* ULMS_START=early begins a start without route(). */
     atomic_compare_exchange_strong(&router->started_at, &(int64_t){0},
                                    nanoseconds(now(operation) + start_seconds(operation, machine)));
-    return is_worth_waiting(operation, router->started_at, bid->setup_seconds - hedge)
-               ? NULL
-               : "the GPU is still starting";
+    return is_worth_waiting(operation, router->started_at, bid->setup_seconds) ? NULL
+                                                                               : "the GPU is still starting";
 }
 
 void note_missed_gain(struct operation *operation, const struct machine *machine, double cpu_seconds)

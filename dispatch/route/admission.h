@@ -4,6 +4,8 @@
 
 #include "dispatch/route/route.h"
 
+extern const char start_unpaid[];
+
 static inline int64_t nanoseconds(double seconds)
 {
     return seconds < 1e6 ? (int64_t)(seconds * 1e9) : (int64_t)1e15;
@@ -15,10 +17,10 @@ bool start_pays(const struct machine *machine, double gain_seconds);
 /* How many of these ranks are likely to make the same call at the same time. */
 int ranks_alike(const struct operation *operation, const struct machine *machine, int ranks);
 
-/* Whether a start is under way, or would be due if the call took this long on the CPU. */
-bool start_is_due(const struct operation *operation, const struct machine *machine, double cpu_seconds);
+/* Whether the call would begin a start although no call has yet shown how fast the CPU is. */
+bool start_rests_on_a_guess(const struct operation *operation, const struct machine *machine);
 
-/* Begins the start and the call's set-up in the background, if they are due. */
+/* Begins the start and the call's set-up in the background, if they are due given this time on the CPU. */
 void start_if_due(struct operation *operation, const struct machine *machine, double cpu_seconds);
 
 /* While the engine is not ready. A call that is not admitted sets an alarm, which begins the start as soon as

@@ -156,14 +156,14 @@ static const char *try_gpus(struct operation *operation)
         operation->cold_machine = machine;
     enum head_start begun = HEAD_START_NONE;
     if (!reason && finds_gpus_cold(operation) && kind->head_start &&
-        start_is_due(operation, machine, operation->bid.cpu_seconds)) {
+        start_rests_on_a_guess(operation, machine)) {
         double start = now(operation);
         if ((begun = kind->head_start(operation, machine)) == HEAD_START_ALL) {
             decision_learn(operation, (struct run_time){.seconds = now(operation) - start});
             operation->awaits_start = true;
             note_missed_gain(operation, machine, now(operation) - start);
             operation->computed = true;
-            return "the CPU finished before the GPU could start";
+            return start_unpaid;
         }
         if (begun == HEAD_START_PART)
             reason = judge(operation, &machine);

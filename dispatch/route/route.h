@@ -39,7 +39,7 @@ struct operation_kind {
     void (*describe)(const struct operation *, char *text, size_t size);
 
     /* The rest is optional. */
-    /* Computes on the CPU until the GPU has started, and shrinks the call to what is left. */
+    /* Times a part on the CPU. If a start then pays, begins it and shrinks the call to what is left. */
     enum head_start (*head_start)(struct operation *, const struct machine *);
     /* Opens further GPUs if the call has use for them. */
     void (*open_gpus)(struct operation *, const struct machine *);

@@ -49,7 +49,7 @@ static void compute_slab(struct cpu_blas *cpu, const struct call *part)
     REQUIRE(gate_engine());
 }
 
-/* The engine is ready by the end of the first slab. */
+/* The engine is ready by the end of the slab. */
 static void the_cpu_works_while_the_gpu_starts(int variant)
 {
     enum { LONG = 700 };
