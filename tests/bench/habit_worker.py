@@ -18,10 +18,14 @@ SETTLING_SECONDS = 0.3  # longer than any library's threads spin
 random = np.random.default_rng(0)
 
 
-def timed(call: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    call()
-    return time.perf_counter() - began
+def repeated(call: Callable[[], Any], count: int) -> tuple[list[float], Any]:
+    """The times and the last result. Each result lives until the next is there, as in a script."""
+    seconds, result = [], None
+    for _ in range(count):
+        began = time.perf_counter()
+        result = call()
+        seconds.append(time.perf_counter() - began)
+    return seconds, result
 
 
 def check_product(a: Array, b: Array, c: Array) -> None:
@@ -49,42 +53,40 @@ def multiplier(library: str) -> Multiply:
     return multiply
 
 
-def mixed(multiply: Multiply, order: int) -> dict[str, list[float]]:
-    """For each side, the median time in a loop of its own and when the two take turns."""
+def mixed(multiply: Multiply, order: int) -> dict[str, float]:
+    """Median times of the product alone, and of it and a matrix-vector product when they take turns."""
     a, b, c = random.random((3, order, order))
     matrix, (x, y) = random.random((5000, 5000)), random.random((2, 5000))
-    calls = {"GPU": lambda: multiply(a, b, c), "CPU": lambda: multiply(matrix, x, y)}
-    calls["GPU"]()
-    times = {}
-    for side, call in calls.items():
-        time.sleep(SETTLING_SECONDS)
-        times[side] = [statistics.median(timed(call) for _ in range(ROUNDS))]
+    calls = {"gemv": lambda: multiply(matrix, x, y), "product": lambda: multiply(a, b, c)}
+    calls["product"]()
+    time.sleep(SETTLING_SECONDS)
+    alone = statistics.median(repeated(calls["product"], ROUNDS)[0])
     c.fill(0)
-    turns = [{side: timed(call) for side, call in calls.items()} for _ in range(ROUNDS)]
+    turns = [{name: repeated(call, 1)[0][0] for name, call in calls.items()} for _ in range(ROUNDS)]
     check_product(a, b, c)
-    return {side: [*alone, statistics.median(turn[side] for turn in turns)] for side, alone in times.items()}
+    return {"alone": alone} | {name: statistics.median(turn[name] for turn in turns) for name in calls}
 
 
 def product(order: int) -> list[float]:
-    a, results = random.random((order, order)), {}
-    seconds = [timed(lambda: results.update(last=a @ a)) for _ in range(COLD_CALLS)]
-    check_product(a[:10], a, results["last"][:10])
+    a = random.random((order, order))
+    seconds, square = repeated(lambda: a @ a, COLD_CALLS)
+    check_product(a[:10], a, square[:10])
     return seconds
 
 
 def eigh(order: int) -> list[float]:
-    a, results = random.random((order, order)), {}
-    seconds = [timed(lambda: results.update(last=np.linalg.eigh(a))) for _ in range(COLD_CALLS)]
-    if not np.isclose(results["last"][0].sum(), a.trace(), rtol=1e-10):
+    a = random.random((order, order))
+    seconds, (values, _) = repeated(lambda: np.linalg.eigh(a), COLD_CALLS)
+    if not np.isclose(values.sum(), a.trace(), rtol=1e-10):
         sys.exit("wrong eigenvalues")
     return seconds
 
 
 def stack(order: int) -> list[float]:
     """The times after those in which the GPU may have started."""
-    a, results = random.random((STACKED, order, order)), {}
-    seconds = [timed(lambda: results.update(last=a @ a)) for _ in range(2 * COLD_CALLS)]
-    check_product(a[-1], a[-1], results["last"][-1])
+    a = random.random((STACKED, order, order))
+    seconds, squares = repeated(lambda: a @ a, 2 * COLD_CALLS)
+    check_product(a[-1], a[-1], squares[-1])
     return seconds[COLD_CALLS:]
 
 

@@ -3,7 +3,7 @@
 
 cold: whole scripts of eight equal calls, with offloading as by default, forced and off.
 mixed: a product on the GPU straight after a threaded call on the CPU, against one in a loop of its own; that
-call on the CPU likewise; and a stack of products under the default settings, against the CPU.
+call on the CPU, against the same without ULMS; and a stack of products under the default settings.
 """
 
 import argparse
@@ -51,9 +51,12 @@ def time_cold(options: argparse.Namespace) -> None:
         for offload, found in runs.items():
             middle = sorted(found, key=lambda one: one["process"])[len(found) // 2]
             calls = " ".join(f"{1000 * seconds:.0f}" for seconds in middle["calls"])
-            print(
-                f"{script:8}{offload:7}{middle['process']:6.2f} s, {middle['gpu_calls']} on the GPU; ms: {calls}"
-            )
+            seconds, offloaded = middle["process"], middle["gpu_calls"]
+            print(f"{script:8}{offload:7}{seconds:6.2f} s, {offloaded} on the GPU; ms: {calls}")
+
+
+def against(seconds: float, other: float) -> str:
+    return f"{1000 * seconds:.2f} ms, {seconds / other:.2f}x the {1000 * other:.2f}"
 
 
 def time_mixed(options: argparse.Namespace) -> None:
@@ -62,21 +65,18 @@ def time_mixed(options: argparse.Namespace) -> None:
         found = run(options, ["mixed", *orders], "always", library)
         if found["gpu_calls"] != found["products"]:
             sys.exit(f"only {found['gpu_calls']} of {found['products']} products ran on the GPU")
-        for order, times in zip(orders, found["times"], strict=True):
+        plain = run(options, ["mixed", *orders], "plain", library)
+        for order, times, before in zip(orders, found["times"], plain["times"], strict=True):
             print(
-                f"{Path(library).name[:20]:20}{order:5}, ms:",
-                *(
-                    f"{side} {1000 * alone:.2f} alone, {1000 * mixed:.2f} mixed ({mixed / alone:.2f}x);"
-                    for side, (alone, mixed) in times.items()
-                ),
+                f"{Path(library.split(':')[0]).name[:16]:16}{order:5}:",
+                f"product {against(times['product'], times['alone'])} alone;",
+                f"on the CPU {against(times['gemv'], before['gemv'])} plain",
             )
     plain, ulms = (
         run(options, ["stack", int(STACKED_ORDER * options.scale)], mode) for mode in ("plain", "auto")
     )
     before, after = (statistics.median(found["calls"]) for found in (plain, ulms))
-    print(
-        f"stack, ms: {1000 * before:.0f} plain, {1000 * after:.0f} with ULMS ({before / after:.2f}x); {ulms['gpu_calls']} products on the GPU"
-    )
+    print(f"stack: {against(after, before)} plain; {ulms['gpu_calls']} products on the GPU")
 
 
 def main() -> None:

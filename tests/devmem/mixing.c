@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,7 @@ static const double one = 1, zero = 0;
 static double a[ORDER * ORDER], c[ORDER * ORDER], y[ORDER];
 static sigjmp_buf back;
 static pthread_t caller;
+static _Thread_local bool is_caller;
 
 static void on_gpu(void)
 {
@@ -88,7 +90,7 @@ static void pause_long(void)
 
 static void jump_back(int number)
 {
-    if (pthread_equal(pthread_self(), caller))
+    if (is_caller)
         siglongjmp(back, number);
     pthread_kill(caller, number); /* the BLAS's threads may get the signal too */
 }
@@ -96,6 +98,7 @@ static void jump_back(int number)
 static void leave_products(void)
 {
     caller = pthread_self();
+    is_caller = true;
     signal(SIGALRM, jump_back);
     for (volatile int round = 0; round < ROUNDS; round++) {
         on_cpu();

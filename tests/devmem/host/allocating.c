@@ -320,7 +320,7 @@ static long overrun_is_caught(void)
         close(STDERR_FILENO);
         volatile size_t bytes = 20;
         char *block = malloc(bytes);
-        block[bytes] ^= 0x55;
+        block[bytes] ^= 0x55; // NOLINT(clang-analyzer-core.uninitialized.Assign): the overrun
         free(block);
         _exit(0);
     }

@@ -1,7 +1,7 @@
 """Counts the digits that a norm does not see: digits.py TYPES ORDER [TRIAL...], under the shim.
 
-Matrices are scaled by ever larger powers of two, across the edge of each screen. A trial judges its answer on the
-problem as it was posed, in higher precision, and each value in its own unit.
+Matrices are scaled by ever larger powers of two, across the edge of each screen. A trial judges its answer on
+the problem as it was posed, in higher precision, and each value in its own unit.
 """
 
 import sys
@@ -82,7 +82,7 @@ class Trials(Families):
         return self.pencil(self.covariance(units), self.covariance(units))
 
     def overlap(self, units):
-        """Gaussians in a row, and their kinetic energy. The overlap's condition is about 1 / min(units)^1.6."""
+        """Gaussians in a row, and their kinetic energy. Wider units make their overlap worse conditioned."""
         centres = self.index + 0.1 * self.random.normal(size=self.n)
         exponents = np.subtract.outer(centres, centres) ** 2 * 2.2 / max(-np.log2(units.min()), 2)
         return self.pencil(np.exp(-exponents) * (1 - 2 * exponents), np.exp(-exponents))
@@ -151,10 +151,8 @@ class Trials(Families):
         return self.system(lambda a, b: call("sysv", a, b, lwork=64 * self.n)[2], half + half.T, units, units)
 
 
-TRIALS = {
-    name: getattr(Trials, name)
-    for name in "eigh graded_metric graded_pencil overlap svd_of_columns svd_of_rows eig fit_with_twin_columns lu inverse cholesky indefinite".split()
-}
+NAMES = "eigh graded_metric graded_pencil overlap svd_of_columns svd_of_rows eig fit_with_twin_columns"
+TRIALS = {name: getattr(Trials, name) for name in f"{NAMES} lu inverse cholesky indefinite".split()}
 for driver in ("gels", "gelsd", "gelss", "gelsy"):
     TRIALS[f"{driver}_of_rows"] = lambda self, units, driver=driver: self.fit(driver, units, np.ones(self.n))
     TRIALS[f"{driver}_of_columns"] = lambda self, units, driver=driver: self.fit(
@@ -163,7 +161,7 @@ for driver in ("gels", "gelsd", "gelss", "gelsy"):
 
 
 def judge(letter, n, name):
-    """Prints how many times the CPU's errors ours are at worst, with a star if the GPU had none of the calls."""
+    """Prints our errors over the CPU's at worst, with a star where the GPU had none of the calls."""
     trials, findings = Trials(n, TYPES[letter]), []
     floor = n**0.5 * trials.limits.eps
     for bits in (2, 4, 6, 8, 10, 13, 16, 19, 30, 11) if letter in "dz" else (2, 4, 6, 8, 12, 5):
