@@ -1,5 +1,5 @@
-/* Each GPU has one block of memory, which plans divide into tiles. */
-#include "devmem/engine/resources.h"
+/* Each GPU has one block of memory for the job in hand, which plans divide into tiles. */
+#include "devmem/engine/lease.h"
 
 /* Left free for the kernels' own workspace and for the program's small allocations. */
 static const size_t headroom_bytes = 256 << 20;
@@ -23,9 +23,11 @@ size_t gpu_without_workspace(const struct gpu *gpu, size_t bytes)
 
 size_t gpu_budget(struct gpu *gpu, double share)
 {
-    size_t reachable = reachable_with(gpu, gpu->arena_bytes + (gpu->workspace ? gpu->workspace_bytes : 0));
+    size_t ours = gpu->arena_bytes + (gpu->workspace ? gpu->workspace_bytes : 0) + leased_bytes(gpu, false);
+    size_t reachable = reachable_with(gpu, ours), held = leased_bytes(gpu, true);
     size_t allowed = (size_t)(share * (double)gpu->properties.memory_bytes);
-    return gpu_without_workspace(gpu, allowed < reachable ? allowed : reachable);
+    gpu->limit = gpu_without_workspace(gpu, allowed < reachable ? allowed : reachable);
+    return gpu->limit > held ? gpu->limit - held : 0;
 }
 
 static void begin_emulating(struct gpu *gpu)
@@ -62,8 +64,8 @@ void *gpu_arena(struct gpu *gpu, size_t bytes)
     if (gpu->arena && bytes <= gpu->arena_bytes)
         return gpu->arena;
     gpu_release(gpu);
-    void *memory = NULL;
-    if (gpu->table->allocate(gpu->device, bytes ? bytes : 1, &memory) != DEVICE_OK)
+    void *memory = allocate_beside_leases(gpu, bytes ? bytes : 1);
+    if (!memory)
         return NULL;
     gpu->arena = memory;
     gpu->arena_bytes = bytes;

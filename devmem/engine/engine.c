@@ -1,6 +1,7 @@
 #include "devmem/engine/engine.h"
 
 #include "devmem/engine/bring_up.h"
+#include "devmem/engine/lease.h"
 #include "devmem/process/exits.h"
 #include "devmem/process/last_thread.h"
 #include "devmem/process/lifetime.h"
@@ -12,6 +13,8 @@
 #include <unistd.h>
 
 static const double idle_release_seconds = 2;
+/* While other jobs keep the engine busy. */
+static const double unused_lease_seconds = 10;
 /* Waking a sleeping core takes as long as a small offloaded call. */
 static const double waking_seconds = 200e-6, short_job_seconds = 5e-3, eager_seconds = 20e-3;
 static const double loader_check_seconds = 0.1;
@@ -113,10 +116,12 @@ __attribute__((constructor)) static void watch_process(void)
     lifetime_watch_main_thread();
 }
 
-static void release_arenas(struct engine *self, void *released)
+static void release_memory(struct engine *self, void *released)
 {
-    for (int i = 0; i < self->gpu_count; i++)
+    for (int i = 0; i < self->gpu_count; i++) {
         *(bool *)released |= gpu_release(&self->gpus[i]);
+        *(bool *)released |= leases_expire(&self->gpus[i], 0);
+    }
 }
 
 static void idle(void)
@@ -124,7 +129,7 @@ static void idle(void)
     bool released = false;
     activity_begin(ACTIVITY_WORKING);
     if (is_serving() && !lifetime_exiting_thread())
-        release_arenas(&engine, &released);
+        release_memory(&engine, &released);
     activity_end(ACTIVITY_WORKING);
     if (!lifetime_exiting_thread())
         last_thread_check();
@@ -138,6 +143,8 @@ static void serve(void)
             idle();
         linger = mailbox.linger;
         mailbox.job(&engine, mailbox.context);
+        for (int i = 0; i < engine.gpu_count; i++)
+            leases_expire(&engine.gpus[i], unused_lease_seconds);
         activity_end(ACTIVITY_WORKING);
         bell_ring(&mailbox.finished);
     }
@@ -316,6 +323,6 @@ const void *engine_extension(const char *symbol)
 bool engine_release_memory(void)
 {
     bool released = false;
-    engine_run(release_arenas, NULL, &released);
+    engine_run(release_memory, NULL, &released);
     return released;
 }

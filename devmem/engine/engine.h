@@ -66,5 +66,6 @@ void engine_retire(const char *cause);
 /* Whether another thread is ending the process. */
 bool engine_exits_elsewhere(void);
 
-/* Frees the GPUs' arenas now, as happens anyway after a few idle seconds. True if any was freed. */
+/* Frees the GPUs' arenas and leases now, as happens anyway after a few idle seconds. True if any was freed.
+ */
 bool engine_release_memory(void);

@@ -1,1 +1,1 @@
-core_sources += files('arena.c', 'bring_up.c', 'engine.c', 'queue.c')
+core_sources += files('arena.c', 'bring_up.c', 'engine.c', 'lease.c', 'queue.c')

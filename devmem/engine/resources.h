@@ -15,6 +15,8 @@ struct gpu {
     struct queue queues[QUEUE_COUNT];
     void *arena;
     size_t arena_bytes;
+    struct lease *leases;
+    size_t limit; /* on the arena and the leases together, as gpu_budget last found it */
     /* Emulated double precision. Its workspace comes and goes with the arena; without it kernels are native.
      */
     const char *cannot_emulate;    /* why not, or NULL */
@@ -50,7 +52,8 @@ struct engine_options {
 /* What is left of these bytes for the arena. */
 size_t gpu_without_workspace(const struct gpu *gpu, size_t bytes);
 
-/* In a job: the bytes that the arena may have, given a share of the card and what is free on it. */
+/* In a job: the bytes that the arena may have, given a share of the card and what is free on it. Leases
+ * that the job does not hold will make way. */
 size_t gpu_budget(struct gpu *gpu, double share);
 
 /* In a job: frees the arena. True if there was one. */
