@@ -18,6 +18,7 @@ struct outcome {
     double predicted_seconds;     /* for the route taken; 0 if there was no prediction */
     double predicted_cpu_seconds; /* likewise */
     double bytes_up, bytes_down, bytes_peer;
+    double bytes_reused; /* of inputs that were on the GPU already */
 };
 
 /* Counts the call and logs it: offloads at INFO, the rest at DEBUG. `shape` is for the log line, as in

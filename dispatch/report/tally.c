@@ -140,6 +140,7 @@ void tally_count(struct tally *tally, const struct outcome *outcome)
     add(routine, TOTAL_BYTES_UP, outcome->bytes_up);
     add(routine, TOTAL_BYTES_DOWN, outcome->bytes_down);
     add(routine, TOTAL_BYTES_PEER, outcome->bytes_peer);
+    add(routine, TOTAL_BYTES_REUSED, outcome->bytes_reused);
     if (!on_cpu && outcome->predicted_cpu_seconds > 0)
         add(routine, TOTAL_SAVED_TIME, (outcome->predicted_cpu_seconds - outcome->seconds) * 1e9);
     if (!on_cpu)

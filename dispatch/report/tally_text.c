@@ -19,6 +19,7 @@ static const char *const total_names[TOTAL_COUNT] = {"gpu_calls",
                                                      "bytes_up",
                                                      "bytes_down",
                                                      "bytes_peer",
+                                                     "bytes_reused",
                                                      "gpu_seconds",
                                                      "cpu_seconds",
                                                      "predicted_gpu_seconds",
@@ -153,6 +154,7 @@ static void write_routines(const struct ranked *rows, int count, const struct wa
     }
     fprintf(out, "[ulms] %-15s %10s %10s %10s %10s %10s %12s\n", "routine", "CPU calls", "CPU s", "GPU calls",
             "GPU s", "moved MB", "est. saved s");
+    int64_t reused = 0;
     for (int i = 0; i < count; i++) {
         const struct tally_routine *routine = rows[i].routine;
         const _Atomic int64_t *totals = routine->totals;
@@ -161,7 +163,10 @@ static void write_routines(const struct ranked *rows, int count, const struct wa
                 totals[TOTAL_CPU_CALLS], seconds(routine, TOTAL_CPU_TIME), totals[TOTAL_GPU_CALLS],
                 seconds(routine, TOTAL_GPU_TIME), (double)moved / 1e6,
                 seconds(routine, TOTAL_SAVED_TIME) * wall->per_call_second);
+        reused += totals[TOTAL_BYTES_REUSED];
     }
+    if (reused > 0)
+        fprintf(out, "[ulms] %.1f MB did not have to move, being on the GPU already\n", (double)reused / 1e6);
 }
 
 static int rank_reasons(const struct tally_routine *routine, struct ranked reasons[TALLY_REASONS])
