@@ -145,6 +145,11 @@ void note_missed_gain(struct operation *operation, const struct machine *machine
     operation->router->evidence += (int64_t)(share * WHOLE_START);
 }
 
+void note_earlier_gains(struct operation *operation, const struct machine *machine, double seconds)
+{
+    operation->router->evidence += (int64_t)(lesser(seconds / price_of(operation, machine), 1) * WHOLE_START);
+}
+
 void call_off_alarm(struct operation *operation)
 {
     if (operation->alarm_is_set)

@@ -30,6 +30,9 @@ const char *admit_start(struct operation *operation, const struct machine *machi
 /* Counts what a call that found the GPU cold would have gained, now that its time is known. */
 void note_missed_gain(struct operation *operation, const struct machine *machine, double cpu_seconds);
 
+/* Counts what earlier calls would have gained, had their matrix been on the GPU. */
+void note_earlier_gains(struct operation *operation, const struct machine *machine, double seconds);
+
 /* However the call ends. */
 void call_off_alarm(struct operation *operation);
 
