@@ -1,11 +1,13 @@
 #include "devmem/engine/engine.h"
 
+#include "devmem/copy/staging.h"
 #include "devmem/engine/bring_up.h"
 #include "devmem/engine/lease.h"
 #include "devmem/process/exits.h"
 #include "devmem/process/last_thread.h"
 #include "devmem/process/lifetime.h"
 #include "devmem/process/loader_locks.h"
+#include "devmem/process/memory_use.h"
 #include "devmem/process/thread_id.h"
 #include "devmem/process/threads.h"
 
@@ -150,12 +152,22 @@ static void serve(void)
     }
 }
 
+/* NVIDIA's driver does not count its pins. If another does, the staging pool shows; any other growth is taken
+ * for the program's. */
+static size_t pins_of_start(size_t before)
+{
+    size_t growth = pinned_bytes() - before, pool = staging_bytes(engine.threads);
+    return growth >= pool && growth < 2 * pool ? growth : 0;
+}
+
 static void engine_main(void *unused)
 {
     (void)unused;
+    size_t pins_before = pinned_bytes();
     bool ready = bring_up_engine(&engine, &chosen, is_wanted, start_trouble);
     for (int i = 1; ready && chosen.open_all && is_wanted() && i < engine.gpu_count; i++)
         bring_up_gpu(&engine, i);
+    engine.counted_pins = pins_of_start(pins_before);
     /* Again, now that CUDA has registered its own. */
     lifetime_precede_exit_handlers();
     int starting = ENGINE_STARTING;

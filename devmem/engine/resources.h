@@ -34,7 +34,8 @@ struct engine {
     _Atomic unsigned open_gpus; /* bit g: gpus[g] may be used. Bit 0 is set once the engine is ready. */
     struct thread_pool *pool;
     char *staging;
-    int threads; /* the most that can copy at once */
+    size_t counted_pins; /* what the start added to pinned_bytes */
+    int threads;         /* the most that can copy at once */
 };
 
 struct engine_options {

@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 enum { REMEMBERED_SIZES = 32, MOST_MATRICES_IN_BLOCK = 4, SMALLEST_MATRIX_BYTES = 1 << 20 };
-enum { SYSCALL_CLOSE_RANGE = 436, CLOSE_IN_OWN_TABLE = 2 }; /* newer than some headers */
 static const double shortest_wait_seconds = 500e-6;
 
 void *_Atomic known_blocks[1 << KNOWN_BITS];
@@ -178,8 +177,8 @@ AROUND_FORK(FORK_LARGE_BLOCKS, before_fork, in_parent, in_child)
 
 static const char *find_obstacle(void)
 {
-    /* This thread reads /proc, and must not take a descriptor that the program has just closed for itself. */
-    if (syscall(SYSCALL_CLOSE_RANGE, 0, ~0U, CLOSE_IN_OWN_TABLE) != 0)
+    /* This thread reads /proc. */
+    if (!thread_leave_descriptors())
         return "the kernel refuses close_range (Linux 5.9)";
     if (!is_in_c_library(real_allocator.malloc) || !is_in_c_library(real_allocator.free))
         return "the program has an allocator of its own";

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -24,6 +25,24 @@ struct memory_use memory_use_read(void)
     char *rest = NULL;
     size_t page = (size_t)getpagesize(), mapped = strtoull(line.text, &rest, 10);
     return (struct memory_use){mapped * page, strtoull(rest, NULL, 10) * page};
+}
+
+size_t pinned_bytes(void)
+{
+    static const char label[] = "\nVmPin:";
+    char text[4096], *found = NULL;
+    int file = open("/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
+    /* A long list of groups may come first. The pieces overlap, so that one has the whole line. */
+    for (off_t at = 0; file >= 0 && (!found || !strchr(found + 1, '\n')); at += sizeof text / 2) {
+        ssize_t length = pread(file, text, sizeof text - 1, at);
+        text[length > 0 ? length : 0] = '\0';
+        found = strstr(text, label);
+        if (length <= 0)
+            break;
+    }
+    if (file >= 0)
+        close(file);
+    return found ? strtoull(found + strlen(label), NULL, 10) << 10 : SIZE_MAX;
 }
 
 bool commit_is_strict(void)

@@ -17,6 +17,9 @@ struct memory_use {
 
 struct memory_use memory_use_read(void);
 
+/* What drivers have told the kernel that they keep pinned (VmPin); SIZE_MAX if unknown. */
+size_t pinned_bytes(void);
+
 /* What `ulimit -v` leaves; SIZE_MAX without a limit. */
 size_t address_space_left(void);
 

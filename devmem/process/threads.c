@@ -50,6 +50,12 @@ void hide_from_thread_sanitizer(bool hidden)
         (hidden ? __tsan_ignore_thread_begin : __tsan_ignore_thread_end)();
 }
 
+bool thread_leave_descriptors(void)
+{
+    enum { SYSCALL_CLOSE_RANGE = 436, CLOSE_IN_OWN_TABLE = 2 }; /* newer than some headers */
+    return syscall(SYSCALL_CLOSE_RANGE, 0, ~0U, CLOSE_IN_OWN_TABLE) == 0;
+}
+
 void thread_hand_over(void)
 {
     hide_from_thread_sanitizer(false);

@@ -15,6 +15,10 @@ bool thread_start(const char *name, void (*body)(void *), void *argument);
  * the library is built with it too. For this thread; calls nest. */
 void hide_from_thread_sanitizer(bool hidden);
 
+/* Gives this thread an empty table of descriptors of its own, so that it neither takes one that the program
+ * has just closed for itself, nor loses one to it. False before Linux 5.9. */
+bool thread_leave_descriptors(void);
+
 /* Makes this thread one of the program's. Its body must not return afterwards. */
 void thread_hand_over(void);
 

@@ -1,0 +1,1 @@
+core_sources += files('copies.c', 'promises.c', 'scrutiny.c', 'tracking.c', 'watch.c')
