@@ -14,6 +14,9 @@ enum vector_operation {
     VECTOR_SCAL_REAL, /* a complex vector by a real number */
     VECTOR_NRM2,
     VECTOR_COPY,
+    VECTOR_SYMV, /* hemv, for complex elements */
+    VECTOR_TRMV,
+    VECTOR_TRSV,
     VECTOR_OPERATION_COUNT
 };
 
@@ -23,12 +26,13 @@ struct vector {
     int64_t step;
 };
 
-/* Column-major. The output is always y: scal has no x, and nrm2 no y. gemv's A is m x n; the other
- * operations work on n elements. */
+/* Column-major. The output is always y: scal, trmv and trsv have no x, and nrm2 no y. A is m x n, and
+ * square but for gemv; the other operations work on n elements. */
 struct vector_call {
     enum vector_operation operation;
     enum element element;
-    char trans; /* gemv: 'N', 'T', and for complex elements 'C', or 'R' to conjugate without transposing */
+    char trans; /* 'N', 'T', and for complex elements 'C', or in gemv 'R' to conjugate without transposing */
+    char uplo, diag;
     int64_t m, n;
     struct scalar alpha, beta;
     struct matrix a;
@@ -48,9 +52,27 @@ static inline bool vector_call_transposes(const struct vector_call *call)
     return call->operation == VECTOR_GEMV && (call->trans == 'T' || call->trans == 'C');
 }
 
+static inline bool vector_call_is_triangular(const struct vector_call *call)
+{
+    return call->operation == VECTOR_TRMV || call->operation == VECTOR_TRSV;
+}
+
+static inline bool vector_call_has_matrix(const struct vector_call *call)
+{
+    return call->operation == VECTOR_GEMV || call->operation == VECTOR_SYMV ||
+           vector_call_is_triangular(call);
+}
+
+static inline bool vector_call_reads_output(const struct vector_call *call)
+{
+    bool has_beta = call->operation == VECTOR_GEMV || call->operation == VECTOR_SYMV;
+    return call->operation != VECTOR_COPY && !(has_beta && scalar_is_zero(call->beta));
+}
+
 static inline int64_t vector_x_length(const struct vector_call *call)
 {
-    if (call->operation == VECTOR_SCAL || call->operation == VECTOR_SCAL_REAL)
+    if (call->operation == VECTOR_SCAL || call->operation == VECTOR_SCAL_REAL ||
+        vector_call_is_triangular(call))
         return 0;
     return vector_call_transposes(call) ? call->m : call->n;
 }

@@ -54,7 +54,8 @@ static bool has_unseen_input(const struct run *run, int32_t product)
     const struct execution *execution = run->execution;
     bool unseen = false;
     for (int operand = 0; execution->call && operand < OPERAND_COUNT; operand++) {
-        enum memory_kind kind = execution_memory(execution, product, operand)->kind;
+        const struct operand_memory *memory = execution_memory(execution, product, operand);
+        enum memory_kind kind = memory->is_copy ? MEMORY_PAGEABLE : memory->kind;
         bool read = operand != OPERAND_C || call_reads_output(&execution->call[product]);
         unseen |= kind >= MEMORY_MANAGED || (execution->batch_size && read && kind == MEMORY_PINNED);
     }
@@ -201,7 +202,7 @@ struct operand_memory operand_memory_of(struct engine *engine, struct matrix mat
                                         struct region region)
 {
     size_t bytes = matrix_span_bytes(matrix, element, region);
-    struct operand_memory memory = {matrix, element, MEMORY_PAGEABLE};
+    struct operand_memory memory = {matrix, element, .kind = MEMORY_PAGEABLE};
     if (bytes)
         memory.kind =
             engine->table

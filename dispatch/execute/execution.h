@@ -11,6 +11,7 @@ struct operand_memory {
     struct matrix matrix;
     enum element element;
     enum memory_kind kind;
+    bool is_copy; /* of a host matrix, whose special values are in inputs_held */
 };
 
 /* When the host saw a node begin and end, by clock_seconds. */
@@ -44,7 +45,7 @@ struct execution {
      * host sees only what it stages, so operands in pinned, managed or device memory leave this 0. */
     unsigned raised;
     unsigned *raised_by_call; /* NULL, or the same for each call, to be filled in */
-    unsigned inputs_held; /* without a call: enum special, of the uploads of this and earlier executions */
+    unsigned inputs_held;     /* enum special, of earlier uploads and, without a call, of this execution's */
 };
 
 static inline int32_t execution_call_count(const struct execution *execution)

@@ -1,2 +1,2 @@
-core_sources += files('conductor.c', 'copiers.c', 'exceptions.c', 'execute.c', 'move.c', 'pieces.c', 'run.c',
-                      'trace.c')
+core_sources += files('conductor.c', 'copiers.c', 'exceptions.c', 'execute.c', 'move.c', 'pieces.c',
+                      'resident.c', 'run.c', 'trace.c')

@@ -3,6 +3,7 @@
 #include "dispatch/graph/cost.h"
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/run.h"
+#include "dispatch/lapack/steps/arrays.h"
 #include "dispatch/lapack/steps/signs.h"
 #include "dispatch/level3/plan_cache.h"
 #include "dispatch/level3/warm_up.h"
@@ -42,6 +43,21 @@ static bool has_succeeded(const struct problem *problem)
     return !problem->info || problem_integer(problem, problem->info, 0) == 0;
 }
 
+/* These only read the factors in A. */
+static void offer_factors(struct operation *operation, const struct problem *problem)
+{
+    enum routine routine = problem->routine;
+    if (routine != ROUTINE_getrs && routine != ROUTINE_potrs && routine != ROUTINE_trtrs)
+        return;
+    struct block a = {problem->a,
+                      problem->element,
+                      {0, 0, problem->n, problem->n},
+                      problem->uplo ? triangle_mask(problem) : MASK_FULL};
+    struct block b = {problem->b, problem->element, {0, 0, problem->n, problem->k}, MASK_FULL};
+    if (!blocks_overlap(&a, &b))
+        operation->reuse.inputs[0].block = a;
+}
+
 static const char *screen(struct operation *operation)
 {
     const struct lapack_call *call = (const struct lapack_call *)operation;
@@ -49,6 +65,7 @@ static const char *screen(struct operation *operation)
     operation->multiplications = lapack_multiplications(problem);
     if (call->refusal)
         return call->refusal;
+    offer_factors(operation, problem);
     return lapack_solver_state() == SOLVER_MISSING ? "cuSOLVER is not available" : NULL;
 }
 
@@ -63,7 +80,7 @@ static struct timing_key key(const struct operation *operation)
             problem_integer(problem, problem->last, 0) - problem_integer(problem, problem->first, 0) + 1;
     memcpy(&key.options,
            (char[8]){problem->job, problem->right_job, problem->range, problem->uplo, problem->trans,
-                     problem->side, (char)problem->type},
+                     problem->side, (char)problem->type, (char)reuse_has_copies(&operation->reuse)},
            sizeof key.options);
     return key;
 }
@@ -109,7 +126,7 @@ static bool split_may_serve(const struct lapack_call *call, const struct machine
                             const struct budget *budget, const struct forecast *one_card)
 {
     int gpus[MAX_GPUS];
-    if (!split_knows(&call->problem))
+    if (!split_knows(&call->problem) || call->problem.a_is_kept)
         return false;
     if (one_card->obstacle)
         return one_card->obstacle == too_large;
@@ -161,8 +178,10 @@ static struct budget budget_on(const struct machine *machine, unsigned gpus)
 
 static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
 {
+    struct lapack_call *call = (struct lapack_call *)operation;
     struct budget budget = budget_on(machine, gate_open_gpus());
-    *forecast = forecast_within((struct lapack_call *)operation, machine, &budget);
+    call->problem.a_is_kept = reuse_has_copies(&operation->reuse);
+    *forecast = forecast_within(call, machine, &budget);
     /* The card may be a guess, and a forced call waits for the real one. */
     if (budget.force_gpu && forecast->obstacle == too_large)
         forecast->obstacle = NULL;
@@ -234,8 +253,12 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     note_matrices(operation, &call->problem);
     struct budget budget = budget_on(machine, gate_open_gpus());
     if (!split_is_planned(&call->split)) {
-        struct lapack_run run = {&call->problem, &machine->host, .sync = gate_settings()->sync,
-                                 .quick_way = call->quick_way, .careful_way = call->careful_way};
+        struct lapack_run run = {&call->problem,
+                                 &machine->host,
+                                 .sync = gate_settings()->sync,
+                                 .quick_way = call->quick_way,
+                                 .careful_way = call->careful_way,
+                                 .reuse = call->problem.a_is_kept ? &operation->reuse : NULL};
         /* A query leaves the best lengths in the workspaces. It comes first, since MKL's clears some results.
          */
         if (call->problem.lwork)
@@ -246,6 +269,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
         if (!refusal)
             complete(call);
         budget.memory[0] = run.budget;
+        call->problem.a_is_kept = false;
         if ((refusal != too_large && refusal != no_host_memory) || !split_instead(call, machine, &budget))
             return refusal;
     }

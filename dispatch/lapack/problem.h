@@ -20,8 +20,10 @@ struct problem {
     double anorm;
     double cutoff; /* below which a relative singular value or column counts as zero */
     struct matrix a, b;
-    struct matrix z; /* eigenvectors, or U */
-    struct matrix v; /* the adjoint of V, or left eigenvectors */
+    struct matrix z;      /* eigenvectors, or U */
+    struct matrix v;      /* the adjoint of V, or left eigenvectors */
+    bool a_is_kept;       /* on the GPU, where the recipe may only read it, and only its own triangle */
+    struct matrix kept_a; /* known once the job is under way */
     void *pivots, *tau, *values, *imaginary, *work, *info;
     void *lower, *upper, *first, *last; /* of a subset of eigenvalues; read only if the range says so */
     void *found, *support, *failed, *rank, *rcond, *ilo, *ihi, *scale, *abnrm;

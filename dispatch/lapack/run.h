@@ -12,6 +12,7 @@ struct lapack_run {
     bool sync;      /* wait after every step */
     bool quick_way; /* which of a recipe's two ways to try, if it has two */
     bool careful_way;
+    struct reuse *reuse; /* if A is kept on the GPU; else NULL */
 
     /* Results. */
     struct move_result moved; /* its error is set if, and only if, the device failed */

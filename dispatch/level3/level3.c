@@ -10,10 +10,14 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
+
+enum { KIND_OF_COPY = MEMORY_DEVICE + 1 }; /* in a key */
 
 static void locate(struct level3_operation *self)
 {
-    locate_operands(&self->call, self->placements);
+    locate_operands(&self->call, self->located);
+    memcpy(self->placements, self->located, sizeof self->placements);
     self->operation.residence = residence_of(self->placements, OPERAND_COUNT);
 }
 
@@ -24,6 +28,27 @@ static bool has_misaligned_operand(const struct level3_operation *self)
             !suits_kernels(self->call.operands[operand].data, self->call.element))
             return true;
     return false;
+}
+
+static void offer_inputs(struct level3_operation *self)
+{
+    const struct call *call = &self->call;
+    for (enum operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
+        unsigned triangle =
+            (call->uplo == 'U' ? MASK_UPPER : MASK_LOWER) | (call->diag == 'U' ? MASK_NO_DIAGONAL : 0);
+        self->operation.reuse.inputs[operand].block =
+            (struct block){call->operands[operand], call->element, call_extent(call, operand),
+                           call->side && operand == OPERAND_A ? triangle : MASK_FULL};
+    }
+}
+
+/* To the planner, an input with a copy is one in the first GPU's memory. */
+static void place_copies(struct level3_operation *self, int card)
+{
+    for (int i = 0; self->operation.residence == IN_HOST_MEMORY && i < REUSABLE_INPUTS; i++)
+        self->placements[i] = self->operation.reuse.inputs[i].on_card
+                                  ? (struct placement){MEMORY_DEVICE, card}
+                                  : self->located[i];
 }
 
 static const char *screen(struct operation *operation)
@@ -45,6 +70,7 @@ static const char *screen(struct operation *operation)
     if (operation->residence == IN_HOST_MEMORY && !gate_settings()->reproducible &&
         output_is_untouched(call, 1))
         self->placements[OPERAND_C].kind = MEMORY_UNTOUCHED;
+    offer_inputs(self);
     return NULL;
 }
 
@@ -57,9 +83,11 @@ static struct timing_key key(const struct operation *operation)
     const char letters[] = {call->trans_a, call->trans_b, call->side, call->uplo, call->diag};
     for (size_t i = 0; i < sizeof letters; i++)
         options = options << 5 | (letters[i] & 31);
-    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++)
-        options =
-            options << 11 | self->placements[operand].kind << 8 | (uint8_t)self->placements[operand].card;
+    for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
+        struct placement placement = (operand == OPERAND_C ? self->placements : self->located)[operand];
+        bool copied = operand != OPERAND_C && operation->reuse.inputs[operand].on_card;
+        options = options << 11 | (copied ? KIND_OF_COPY : placement.kind) << 8 | (uint8_t)placement.card;
+    }
     return (struct timing_key){
         self->real->identity, operation->outcome.routine, {call->m, call->n, call->k}, options};
 }
@@ -86,6 +114,7 @@ static void estimate(struct operation *operation, const struct machine *machine,
     /* Among other callers, the CPU's share of a plan may get a single core. */
     double cpu_factor = operation->load.factor * (operation->load.callers > 1 ? machine->host.cores : 1);
     release(operation);
+    place_copies(self, machine->gpus[0].properties.card);
     self->shared = plan_acquire(&(struct plan_request){&self->call, self->placements, &operation->key,
                                                        machine, platform->open_gpus(), cpu_factor});
     if (!self->shared) {
@@ -142,7 +171,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     note_operands(operation, self->original, 1);
     if (offload(&self->call, &self->shared->plan, machine, self->placements, &self->parts, operation))
         return NULL;
-    if (outcome->recovered)
+    if (outcome->recovered && operation->residence != IN_HOST_MEMORY)
         gate_abandon(outcome->routine, outcome->reason);
     return outcome->reason;
 }
@@ -175,8 +204,8 @@ static unsigned gpus_holding_operands(const struct level3_operation *self, const
     unsigned gpus = 0;
     for (int gpu = 0; gpu < machine->gpu_count; gpu++)
         for (int operand = 0; operand < OPERAND_COUNT; operand++)
-            if (self->placements[operand].kind >= MEMORY_MANAGED &&
-                self->placements[operand].card == machine->gpus[gpu].properties.card)
+            if (self->located[operand].kind >= MEMORY_MANAGED &&
+                self->located[operand].card == machine->gpus[gpu].properties.card)
                 gpus |= 1U << gpu;
     return gpus;
 }

@@ -9,8 +9,9 @@ struct level3_operation {
     const struct call *original;
     struct call call; /* what is still to be computed */
     struct cpu_blas *real;
-    struct cpu_blas parts; /* `real`, for use in the middle of route() */
-    struct placement placements[OPERAND_COUNT];
+    struct cpu_blas parts;                      /* `real`, for use in the middle of route() */
+    struct placement located[OPERAND_COUNT];    /* where the program has them */
+    struct placement placements[OPERAND_COUNT]; /* what the plan is made for */
     struct shared_plan *shared;
     bool shrunk;
 };

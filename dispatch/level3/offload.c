@@ -1,5 +1,6 @@
 #include "dispatch/level3/offload.h"
 
+#include "dispatch/execute/resident.h"
 #include "dispatch/level3/finish.h"
 #include "dispatch/level3/launch.h"
 #include "dispatch/level3/merge.h"
@@ -20,6 +21,7 @@ struct job {
     bool insist; /* on the GPU, even where a smaller budget makes it slower than the CPU */
     struct cpu_blas *cpu;
     struct outcome *outcome;
+    struct reuse *reuse;
     struct operand_memory memories[OPERAND_COUNT];
     struct execution execution;
     enum execution_status status;
@@ -53,7 +55,11 @@ static void bind_operands(struct engine *engine, struct job *job)
         *memory =
             operand_memory_of(engine, call->operands[operand], call->element, call_extent(call, operand));
         enum memory_kind planned = job->placements[operand].kind;
-        if (planned >= MEMORY_MANAGED || (planned == MEMORY_UNTOUCHED && memory->kind == MEMORY_PAGEABLE))
+        if (operand != OPERAND_C && job->reuse->inputs[operand].on_card)
+            *memory =
+                (struct operand_memory){job->reuse->inputs[operand].device, call->element, planned, true};
+        else if (planned >= MEMORY_MANAGED ||
+                 (planned == MEMORY_UNTOUCHED && memory->kind == MEMORY_PAGEABLE))
             memory->kind = planned;
         else if (memory->kind == MEMORY_MANAGED)
             memory->kind = MEMORY_PAGEABLE; /* unknown to the plan, so the host copies it */
@@ -86,8 +92,12 @@ static void run_plan(struct engine *engine, struct job *job, const struct plan *
 static void run_job(struct engine *engine, void *context)
 {
     struct job *job = context;
-    if (merge_run(engine, &job->queued) || !await_program(engine, job))
+    if (merge_run(engine, &job->queued))
         return;
+    if (reuse_has_copies(job->reuse) ? !copies_fetch_and_prove(engine, &job->machine->host, job->reuse)
+                                     : !await_program(engine, job))
+        return;
+    job->execution.inputs_held = job->reuse->specials;
     struct budget budget = budget_for(job->machine, engine->open_gpus, job->placements);
     budget.force_gpu = true;
     bind_operands(engine, job);
@@ -129,7 +139,8 @@ static struct call gpu_part_of(const struct call *call, struct region cpu_part)
 bool may_merge(const struct call *call, const struct plan *plan, const struct operation *operation)
 {
     return call->family == FAMILY_GEMM && plan->route != ROUTE_HYBRID &&
-           operation->residence == IN_HOST_MEMORY && !settings_get()->reproducible;
+           operation->residence == IN_HOST_MEMORY && !reuse_has_copies(&operation->reuse) &&
+           !settings_get()->reproducible;
 }
 
 static void submit(void *context)
@@ -165,6 +176,7 @@ bool offload(const struct call *call, const struct plan *plan, const struct mach
                       .insist = bid->must_offload || settings_get()->offload == OFFLOAD_ALWAYS,
                       .cpu = cpu,
                       .outcome = outcome,
+                      .reuse = &operation->reuse,
                       .status = EXECUTION_NOT_STARTED,
                       .queued = {call, machine, operation}};
     call_guarded(submit, abandon, &job);

@@ -81,9 +81,9 @@ const char *decision_take(struct operation *operation, const struct machine *mac
 {
     const struct settings *settings = operation->router->platform->settings();
     struct forecast *forecast = &operation->forecast;
-    bool resident = operation->residence != IN_HOST_MEMORY;
+    bool must_offload = operation->residence != IN_HOST_MEMORY;
     /* A simulated GPU's times say nothing of the one that it stands for. */
-    operation->learning = !resident && !gate_waits_for_gpus(settings) &&
+    operation->learning = !must_offload && !gate_waits_for_gpus(settings) &&
                           settings->objective == OBJECTIVE_TIME && !settings->devices.simulated;
     operation->load = (struct cpu_load){1, greater(operation->router->callers, 1)};
     if (operation->kind->key)
@@ -104,8 +104,8 @@ const char *decision_take(struct operation *operation, const struct machine *mac
     operation->trial = NO_TRIAL;
     bool set_up = !forecast->setup || forecast->setup->state == SETUP_DONE;
     operation->bid = (struct bid){operation->load.factor * forecast->cpu_seconds, forecast->gpu_seconds,
-                                  set_up ? 0 : forecast->setup_seconds, .must_offload = resident};
-    if (forecast->obstacle || resident || settings->offload == OFFLOAD_ALWAYS)
+                                  set_up ? 0 : forecast->setup_seconds, .must_offload = must_offload};
+    if (forecast->obstacle || must_offload || settings->offload == OFFLOAD_ALWAYS)
         return forecast->obstacle;
     return operation->learning ? judge_by_timings(operation, machine)
                                : decision_by_model(forecast, settings->objective);

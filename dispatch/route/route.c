@@ -92,6 +92,9 @@ static void leave_queue(struct operation *operation)
     operation->bid.signal_mask = NULL;
 }
 
+/* A refusal that is no fault of the GPUs'. */
+static const char lost_copy[] = "an input's copy on the GPU was lost";
+
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
     struct bid *bid = &operation->bid;
@@ -113,13 +116,15 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
         setup->state = SETUP_DONE;
     operation->untimed = bid->setup_seconds > 0 && setup->state == SETUP_DONE;
     double seconds = now(operation) - start;
+    if (reuse_conclude(operation, machine, !refusal))
+        refusal = lost_copy;
     if (!refusal)
         gate_tune_host(operation->operands);
     signals_release(&mask);
     operation->computed = !refusal;
     if (refusal) {
         operation->outcome.route = ROUTE_CPU;
-        operation->refused_seconds = seconds;
+        operation->refused_seconds = refusal == lost_copy ? 0 : seconds;
     } else if (operation->learning) {
         /* Admission adds the wait for others, so it must not be learned too. */
         double own_share =
@@ -136,7 +141,9 @@ static const char *judge(struct operation *operation, const struct machine **mac
     const char *reason = NULL;
     *machine = operation->residence == IN_HOST_MEMORY ? platform->machine(&reason)
                                                       : platform->started_machine(&reason);
-    return *machine ? decision_take(operation, *machine) : reason;
+    if (!*machine || (reason = reuse_consider(operation, *machine)))
+        return reason;
+    return decision_take(operation, *machine);
 }
 
 static bool finds_gpus_cold(const struct operation *operation)
@@ -155,7 +162,7 @@ static const char *try_gpus(struct operation *operation)
         (!reason || operation->learning))
         operation->cold_machine = machine;
     enum head_start begun = HEAD_START_NONE;
-    if (!reason && finds_gpus_cold(operation) && kind->head_start &&
+    if (!reason && finds_gpus_cold(operation) && kind->head_start && !reuse_has_copies(&operation->reuse) &&
         start_rests_on_a_guess(operation, machine)) {
         double start = now(operation);
         if ((begun = kind->head_start(operation, machine)) == HEAD_START_ALL) {
@@ -219,6 +226,11 @@ static void compute(struct operation *operation)
     if (operation->counted)
         operation->router->callers++;
     const char *reason = screened ? screened : try_gpus(operation);
+    if (reason == lost_copy) {
+        operation->learning = false;
+        reason = try_gpus(operation);
+    }
+    reuse_note_missed_gain(operation);
     if (reason)
         operation->outcome.reason = reason;
     if (!operation->computed && !screened && operation->residence == IN_DEVICE_MEMORY)

@@ -6,6 +6,7 @@
 #include "devmem/process/exits.h"
 #include "dispatch/report/report.h"
 #include "dispatch/route/gate.h"
+#include "dispatch/route/reuse.h"
 #include "dispatch/route/timings.h"
 
 /* What the model says of a call on a warm, idle machine. Starts zeroed. */
@@ -26,7 +27,8 @@ struct operation;
  * handler may leave run_on_gpus by longjmp while it waits for its job, and any other function at any time, so
  * those allocate and lock nothing, or else hold signals themselves. */
 struct operation_kind {
-    /* Sets `multiplications` and `residence`. Returns why run_on_cpu must have the call, or NULL. */
+    /* Sets `multiplications`, `residence` and the reusable inputs. Returns why run_on_cpu must have the call,
+     * or NULL. */
     const char *(*screen)(struct operation *);
     /* These two may be asked more than once. NULL for a kind that takes only operands in GPU memory. */
     struct timing_key (*key)(const struct operation *);
@@ -49,7 +51,8 @@ struct operation_kind {
     void (*describe_setup)(const struct operation *, struct preparation *);
     /* Frees what estimate has kept, however the call ends. */
     void (*release)(struct operation *);
-    bool irregular; /* a shape's times say nothing of similar shapes */
+    bool needs_copy; /* the GPUs can take a call only if its first reusable input is there */
+    bool irregular;  /* a shape's times say nothing of similar shapes */
 };
 
 enum residence { IN_HOST_MEMORY, IN_MANAGED_MEMORY, IN_DEVICE_MEMORY };
@@ -80,6 +83,8 @@ struct operation {
     struct dense_operand operands[OPERAND_COUNT]; /* by run_on_gpus */
     bool failed;                                  /* the routine stopped early, with an error */
 
+    struct reuse reuse;
+
     /* For them to read. */
     struct router *router;
     bool skipped; /* by ULMS_SKIP: the result is to be the real routine's, to the bit */
@@ -92,7 +97,7 @@ struct operation {
     struct caller_state caller;
     enum { NO_TRIAL, TRIAL_OF_CPU, TRIAL_OF_GPUS } trial;
     bool learning, computed;
-    bool untimed; /* this run includes a set-up */
+    bool untimed; /* this run includes a set-up, or the upload of a matrix that is to be kept */
     bool counted; /* among the router's callers */
     bool outer_inside_real_routine;
     const void *outer_lapack_matrix;

@@ -31,7 +31,7 @@ struct settings {
     enum fp64_mode fp64;
     enum managed_mode managed;
     bool sync;
-    bool host_tuning, start_early;
+    bool host_tuning, start_early, resident;
 };
 
 /* Read from the environment and the config file on first use. Safe from any thread and after fork;

@@ -222,6 +222,11 @@ static const char *parse_host_tuning(const char *text, struct settings *settings
     return read_switch(same_word(text, "auto") ? "on" : text, &settings->host_tuning) ? ACCEPTED : REFUSED;
 }
 
+static const char *parse_resident(const char *text, struct settings *settings)
+{
+    return read_switch(same_word(text, "auto") ? "on" : text, &settings->resident) ? ACCEPTED : REFUSED;
+}
+
 static const char *parse_start(const char *text, struct settings *settings)
 {
     int chosen;
@@ -275,7 +280,7 @@ void settings_reconcile(struct settings *settings)
 }
 
 const struct settings default_settings = {
-    .log_level = LOG_LEVEL_WARN, .memory_percent = 60, .host_tuning = true};
+    .log_level = LOG_LEVEL_WARN, .memory_percent = 60, .host_tuning = true, .resident = true};
 
 const struct setting setting_table[SETTING_COUNT] = {
     {"LOG_LEVEL", NULL, "ERROR, WARN, INFO or DEBUG", "WARN",
@@ -328,6 +333,9 @@ const struct setting setting_table[SETTING_COUNT] = {
      "Once a call has been offloaded, auto also speeds up the program's own copying and allocation of large "
      "matrices.",
      parse_host_tuning, 0},
+    {"RESIDENT", NULL, "auto or off", "auto",
+     "auto keeps a large matrix on the GPU between calls while it is read again and again, unchanged.",
+     parse_resident, 0},
     {"START", NULL, "lazy or early", "lazy",
      "lazy starts the GPUs at the first call that is worth it. early starts them in the background as soon "
      "as the program has a BLAS.",

@@ -21,7 +21,7 @@ struct setting {
     unsigned traits;
 };
 
-enum { SETTING_COUNT = 21 };
+enum { SETTING_COUNT = 22 };
 
 extern const struct setting setting_table[SETTING_COUNT];
 extern const struct settings default_settings;

@@ -1,6 +1,7 @@
 #include "dispatch/vector/job.h"
 
 #include "devmem/types/scalar.h"
+#include "dispatch/execute/resident.h"
 #include "dispatch/route/gate.h"
 #include "dispatch/vector/host.h"
 
@@ -9,7 +10,6 @@
 
 enum { ALIGNMENT = 256 };
 
-/* A vector is one row of a matrix whose leading dimension is its step, or one column if that is 1. */
 struct operand_view {
     struct block block; /* empty if the call does not use the operand */
     struct placement placement;
@@ -25,7 +25,7 @@ struct run {
     struct operand_view views[VECTOR_OPERAND_COUNT];
 };
 
-static struct block vector_block(struct vector vector, enum element element, int64_t length)
+struct block vector_block(struct vector vector, enum element element, int64_t length)
 {
     int64_t step = labs(vector.step), count = step == 0 && length > 0 ? 1 : length;
     if (step <= 1)
@@ -46,8 +46,8 @@ static size_t aligned_bytes(const struct block *block)
 static void view_operands(struct run *run)
 {
     const struct vector_call *call = &run->job->call;
-    bool gemv = call->operation == VECTOR_GEMV, scales_only = gemv && scalar_is_zero(call->alpha);
-    struct region a = {0, 0, call->m, gemv && !scales_only ? call->n : 0};
+    bool scales_only = call->operation == VECTOR_GEMV && scalar_is_zero(call->alpha);
+    struct region a = {0, 0, call->m, vector_call_has_matrix(call) && !scales_only ? call->n : 0};
     run->views[VECTOR_A].block = (struct block){call->a, call->element, a, MASK_FULL};
     run->views[VECTOR_X].block =
         vector_block(call->x, call->element, scales_only ? 0 : vector_x_length(call));
@@ -59,7 +59,7 @@ static void view_operands(struct run *run)
     }
     struct operand_view *y = &run->views[VECTOR_Y];
     y->written = !vector_call_reduces(call);
-    y->read &= call->operation != VECTOR_COPY && !(gemv && scalar_is_zero(call->beta));
+    y->read &= vector_call_reads_output(call);
 }
 
 static struct vector copied_vector(struct vector vector, struct matrix copy)
@@ -299,7 +299,11 @@ static enum vector_status on_gpu(struct run *run)
     struct element_slot result = {0};
     bool launched = bring_to_gpu(run, &run->views[VECTOR_A]) && bring_to_gpu(run, &run->views[VECTOR_X]) &&
                     bring_to_gpu(run, &run->views[VECTOR_Y]) && launch(run, table, spare, &result);
+    /* The proof takes as long as a short kernel, so the two run together. */
+    bool proven = !launched || !job->reuse || copies_prove(run->engine, job->reuse);
     bool drained = succeeded(run, queue_drain(run->queue));
+    if (!proven)
+        return VECTOR_UNTOUCHED;
     if (!launched || !drained)
         return launched && !run->views[VECTOR_Y].copy.data ? damage(&run->views[VECTOR_Y]) : VECTOR_UNTOUCHED;
     job->result = scalar_load(&result, job->call.element);
@@ -334,9 +338,30 @@ static enum vector_status on_host(struct run *run)
     return status;
 }
 
+/* From here on the copy is the call's A, and the real routine stands in for the host's loops. */
+static void run_on_copy(struct run *run)
+{
+    struct vector_job *job = run->job;
+    if (!copies_fetch(run->engine, job->host, job->reuse))
+        return;
+    struct matrix host = job->call.a;
+    run->queue = &run->engine->gpus[0].queues[QUEUE_COMPUTE];
+    run->card = run->engine->gpus[0].properties.card;
+    job->call.a = job->reuse->inputs[0].device;
+    job->placements[VECTOR_A] = (struct placement){MEMORY_DEVICE, run->card};
+    job->moved.inputs_held = job->reuse->specials;
+    view_operands(run);
+    job->status = on_gpu(run);
+    job->call.a = host;
+}
+
 void vector_job_run(struct engine *engine, void *context)
 {
     struct run run = {.engine = engine, .job = context};
+    if (run.job->reuse) {
+        run_on_copy(&run);
+        return;
+    }
     view_operands(&run);
     struct gpu *gpu = &engine->gpus[run.job->gpu = choose_gpu(&run)];
     run.queue = &gpu->queues[QUEUE_COMPUTE];

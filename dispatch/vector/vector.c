@@ -23,6 +23,9 @@ const char *vector_name(const struct vector_call *call)
         [VECTOR_SCAL_REAL] = {"sscal", "dscal", "csscal", "zdscal"},
         [VECTOR_NRM2] = {"snrm2", "dnrm2", "scnrm2", "dznrm2"},
         [VECTOR_COPY] = {"scopy", "dcopy", "ccopy", "zcopy"},
+        [VECTOR_SYMV] = {"ssymv", "dsymv", "chemv", "zhemv"},
+        [VECTOR_TRMV] = {"strmv", "dtrmv", "ctrmv", "ztrmv"},
+        [VECTOR_TRSV] = {"strsv", "dtrsv", "ctrsv", "ztrsv"},
     };
     return names[call->operation][call->element];
 }
@@ -94,13 +97,17 @@ static void leave_to_real_routine(struct operation *operation)
     (void)operation;
 }
 
-static void describe(const struct operation *operation, char *text, size_t size)
+void vector_describe(const struct vector_call *call, char *text, size_t size)
 {
-    const struct vector_call *call = &((const struct routed_vector_call *)operation)->job.call;
     if (call->operation == VECTOR_GEMV)
         snprintf(text, size, "m=%" PRId64 " n=%" PRId64, call->m, call->n);
     else
         snprintf(text, size, "n=%" PRId64, call->n);
+}
+
+static void describe(const struct operation *operation, char *text, size_t size)
+{
+    vector_describe(&((const struct routed_vector_call *)operation)->job.call, text, size);
 }
 
 bool dispatch_vector(const struct vector_call *call, struct scalar *result)

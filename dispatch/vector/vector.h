@@ -10,3 +10,6 @@ bool dispatch_vector(const struct vector_call *call, struct scalar *result);
 
 /* The plain routine name, such as "dgemv", in static storage. */
 const char *vector_name(const struct vector_call *call);
+
+/* The sizes, for the log. */
+void vector_describe(const struct vector_call *call, char *text, size_t size);

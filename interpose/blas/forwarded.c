@@ -18,8 +18,8 @@ BOTH(scasum) BOTH(dzasum)
 BOTH(isamax) BOTH(idamax) BOTH(icamax) BOTH(izamax)
 
 /* Level 2 */
-ALL(gbmv) ALL(trmv) ALL(tbmv) ALL(tpmv) ALL(trsv) ALL(tbsv) ALL(tpsv)
-REAL(symv) REAL(sbmv) REAL(spmv) REAL(ger) REAL(syr) REAL(spr) REAL(syr2) REAL(spr2)
-COMPLEX(hemv) COMPLEX(hbmv) COMPLEX(hpmv) COMPLEX(geru) COMPLEX(gerc)
+ALL(gbmv) ALL(tbmv) ALL(tpmv) ALL(tbsv) ALL(tpsv)
+REAL(sbmv) REAL(spmv) REAL(ger) REAL(syr) REAL(spr) REAL(syr2) REAL(spr2)
+COMPLEX(hbmv) COMPLEX(hpmv) COMPLEX(geru) COMPLEX(gerc)
 COMPLEX(her) COMPLEX(hpr) COMPLEX(her2) COMPLEX(hpr2)
     // clang-format on

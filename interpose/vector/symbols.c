@@ -1,12 +1,14 @@
-/* gemv, axpy, dot, scal, nrm2 and copy. They are plain jumps until the program gets memory from CUDA, or
- * for long copies until host tuning begins. */
+/* gemv, symv, hemv, trmv, trsv, axpy, dot, scal, nrm2 and copy. They are plain jumps until the program gets
+ * memory from CUDA, but for those of large matrices, and for long copies once host tuning has begun. */
 #include "devmem/types/scalar.h"
+#include "dispatch/vector/kept.h"
 #include "dispatch/vector/vector.h"
 #include "interpose/blas/level3.h"
 #include "interpose/entry/entry.h"
 #include "interpose/host/copy.h"
+#include "interpose/vector/size_tests.h"
 
-enum { CBLAS_NO_TRANS = 111 };
+enum { CBLAS_NO_TRANS = 111, CBLAS_UPPER = 121, CBLAS_NON_UNIT = 131 };
 
 struct vector_routine {
     enum vector_operation operation;
@@ -15,11 +17,12 @@ struct vector_routine {
 
 /* The argument lists, a letter for each parameter:
  *   l  layout, in CBLAS only     t  trans     m, n  dimensions     p, q  alpha, beta
- *   A, X, Y  operands            a, x, y  their leading dimension and steps */
+ *   A, X, Y  operands            a, x, y  their leading dimension and steps     u  uplo     d  diag */
 static const char *const signatures[VECTOR_OPERATION_COUNT] = {
-    [VECTOR_GEMV] = "ltmnpAaXxqYy", [VECTOR_AXPY] = "npXxYy", [VECTOR_DOT] = "nXxYy",
-    [VECTOR_DOTC] = "nXxYy",        [VECTOR_SCAL] = "npYy",   [VECTOR_SCAL_REAL] = "npYy",
-    [VECTOR_NRM2] = "nXx",          [VECTOR_COPY] = "nXxYy",
+    [VECTOR_GEMV] = "ltmnpAaXxqYy", [VECTOR_AXPY] = "npXxYy",    [VECTOR_DOT] = "nXxYy",
+    [VECTOR_DOTC] = "nXxYy",        [VECTOR_SCAL] = "npYy",      [VECTOR_SCAL_REAL] = "npYy",
+    [VECTOR_NRM2] = "nXx",          [VECTOR_COPY] = "nXxYy",     [VECTOR_SYMV] = "lunpAaXxqYy",
+    [VECTOR_TRMV] = "lutdnAaYy",    [VECTOR_TRSV] = "lutdnAaYy",
 };
 
 struct reader {
@@ -41,12 +44,11 @@ static struct scalar read_scalar(struct reader *reader, const struct vector_call
     return from ? scalar_load(from, element) : (struct scalar){0};
 }
 
-/* 0 for an option that the standard does not have. OpenBLAS adds 'R', as CblasConjNoTrans. */
-static char read_trans(struct reader *reader)
+/* 0 for an option that the standard does not have. */
+static char read_option(struct reader *reader, const char *letters, unsigned first_in_cblas)
 {
-    static const char letters[] = "NTCR";
     if (reader->cblas) {
-        unsigned position = (unsigned)argument_word(reader->arguments, reader->word++) - CBLAS_NO_TRANS;
+        unsigned position = (unsigned)argument_word(reader->arguments, reader->word++) - first_in_cblas;
         return (char)(position < strlen(letters) ? letters[position] : 0);
     }
     char letter = argument_letter(reader->arguments, reader->word++);
@@ -70,7 +72,13 @@ static void read_parameter(struct reader *reader, char parameter, struct vector_
             reader->layout = (int)argument_word(reader->arguments, reader->word++);
         break;
     case 't':
-        call->trans = read_trans(reader);
+        call->trans = read_option(reader, "NTCR", CBLAS_NO_TRANS); /* 'R' is OpenBLAS's CblasConjNoTrans */
+        break;
+    case 'u':
+        call->uplo = read_option(reader, "UL", CBLAS_UPPER);
+        break;
+    case 'd':
+        call->diag = read_option(reader, "NU", CBLAS_NON_UNIT);
         break;
     case 'p':
     case 'q':
@@ -89,6 +97,33 @@ static void read_parameter(struct reader *reader, char parameter, struct vector_
     }
 }
 
+static char transposed(char trans)
+{
+    return (char)(trans == 'N' ? 'T' : trans == 'T' ? 'N' : trans == 'C' ? 'R' : 'C');
+}
+
+/* Makes a call with a triangle column-major. False if the standard rejects it, or if it then needs the
+ * matrix's conjugate, which cuBLAS cannot take. */
+static bool normalise_triangle(struct vector_call *call, int layout)
+{
+    bool triangular = vector_call_is_triangular(call), complex_elements = element_is_complex(call->element);
+    if (!call->uplo || (triangular && (!call->trans || !call->diag)) ||
+        (layout != CBLAS_ROW_MAJOR && layout != CBLAS_COLUMN_MAJOR))
+        return false;
+    call->m = call->n;
+    if (call->trans == 'C' && !complex_elements)
+        call->trans = 'T';
+    if (layout == CBLAS_ROW_MAJOR) {
+        if (complex_elements && (!triangular || call->trans == 'C'))
+            return false;
+        call->uplo = call->uplo == 'U' ? 'L' : 'U';
+        call->trans = (char)(triangular ? transposed(call->trans) : 0);
+    }
+    if (triangular)
+        call->alpha.real = 1;
+    return call->a.ld >= call->n && (triangular || call->x.step != 0) && call->y.step != 0;
+}
+
 /* Makes a gemv column-major. False if the standard rejects it. */
 static bool normalise_gemv(struct vector_call *call, int layout)
 {
@@ -98,10 +133,7 @@ static bool normalise_gemv(struct vector_call *call, int layout)
         int64_t rows = call->m;
         call->m = call->n;
         call->n = rows;
-        call->trans = (char)(call->trans == 'N'   ? 'T'
-                             : call->trans == 'T' ? 'N'
-                             : call->trans == 'C' ? 'R'
-                                                  : 'C');
+        call->trans = transposed(call->trans);
     }
     if (!element_is_complex(call->element))
         call->trans = vector_call_transposes(call) ? 'T' : 'N';
@@ -131,6 +163,20 @@ static void return_in_registers(struct arguments *arguments, enum element elemen
     scalar_store(arguments->floats, element, value);
 }
 
+/* False if the call is empty or lacks a scalar. A hidden result takes the first word. */
+static bool read_call(const struct binding *binding, const struct arguments *arguments, bool hidden_result,
+                      struct vector_call *call, struct reader *reader)
+{
+    *reader = (struct reader){.arguments = arguments,
+                              .cblas = spelling_is_cblas(binding->spelling),
+                              .width = binding->width,
+                              .word = hidden_result,
+                              .layout = CBLAS_COLUMN_MAJOR};
+    for (const char *parameter = signatures[call->operation]; *parameter; parameter++)
+        read_parameter(reader, *parameter, call);
+    return call->n > 0 && !reader->scalar_missing;
+}
+
 static bool handle_vector(const struct binding *binding, struct arguments *arguments)
 {
     if (!call_is_from_program())
@@ -142,15 +188,9 @@ static bool handle_vector(const struct binding *binding, struct arguments *argum
     bool complex_result = vector_call_reduces(&call) && element_is_complex(result_element);
     bool hidden_result = complex_result && !cblas && has_hidden_result(binding->real);
 
-    struct reader reader = {.arguments = arguments,
-                            .cblas = cblas,
-                            .width = binding->width,
-                            .word = hidden_result,
-                            .layout = CBLAS_COLUMN_MAJOR};
-    for (const char *parameter = signatures[call.operation]; *parameter; parameter++)
-        read_parameter(&reader, *parameter, &call);
+    struct reader reader;
     struct scalar result = {0};
-    if (call.n <= 0 || reader.scalar_missing ||
+    if (!read_call(binding, arguments, hidden_result, &call, &reader) ||
         (call.operation == VECTOR_GEMV && !normalise_gemv(&call, reader.layout)) ||
         !dispatch_vector(&call, &result))
         return false;
@@ -163,6 +203,39 @@ static bool handle_vector(const struct binding *binding, struct arguments *argum
         return_in_registers(arguments, result_element, result);
     }
     return true;
+}
+
+struct callers_routine {
+    struct real_vector_routine real;
+    const struct binding *binding;
+    const struct reader *reader;
+};
+
+static void forward(const struct real_vector_routine *real)
+{
+    const struct callers_routine *routine = (const struct callers_routine *)real;
+    struct outgoing outgoing = outgoing_copy(routine->reader->arguments, routine->reader->word);
+    outgoing_call(routine->binding->real, &outgoing);
+}
+
+/* Only the real routine knows whether it takes 'R'. */
+static bool handle_host_matrix(const struct binding *binding, struct arguments *arguments)
+{
+    const struct vector_routine *routine = binding->symbol->data;
+    struct vector_call call = {.operation = routine->operation, .element = routine->element};
+    struct reader reader;
+    if (!call_is_from_program() || !read_call(binding, arguments, false, &call, &reader) ||
+        call.trans == 'R' ||
+        !(call.operation == VECTOR_GEMV ? normalise_gemv : normalise_triangle)(&call, reader.layout))
+        return false;
+    struct callers_routine callers = {
+        {binding->provider, forward, {binding_threads, binding}}, binding, &reader};
+    return dispatch_kept_vector(&call, &callers.real);
+}
+
+static bool handle_gemv(const struct binding *binding, struct arguments *arguments)
+{
+    return (gate_watching && handle_vector(binding, arguments)) || handle_host_matrix(binding, arguments);
 }
 
 static bool handle_host_copy(const struct binding *binding, struct arguments *arguments)
@@ -201,7 +274,25 @@ static bool handle_copy(const struct binding *binding, struct arguments *argumen
     EXPORT_COPY(FORTRAN, , , _, name) EXPORT_COPY(FORTRAN, _64, , _64_, name) \
     EXPORT_COPY(CBLAS, , cblas_, , name) EXPORT_COPY(CBLAS, _64, cblas_, 64_, name)
 
-ALL(gemv, GEMV) ALL(axpy, AXPY) ALL(scal, SCAL)
+#define EXPORT_MATRIX(spelling, prefix, suffix, name, handler, tests) \
+    EXPORT_STUB(prefix##name##suffix, spelling, name, handler, &routine_##name, tests STUB_JUMP("entry_forward"))
+#define MATRIX(name, operation, element, handler, fortran_tests, cblas_tests) \
+    static const struct vector_routine routine_##name = {VECTOR_##operation, ELEMENT_##element}; \
+    FORTRAN_SPELLINGS(EXPORT_MATRIX, name, handler, fortran_tests) \
+    CBLAS_SPELLINGS(EXPORT_MATRIX, name, handler, cblas_tests)
+#define WATCHED STUB_JUMP_IF("gate_watching", "entry_handle")
+#define GEMV(name, element) \
+    MATRIX(name, GEMV, element, handle_gemv, WATCHED IF_LONG_AT(WORD_1) IF_LONG_AT(WORD_2), \
+           WATCHED IF_LONG(WORD_2) IF_LONG(WORD_3))
+#define SYMV(name, element) MATRIX(name, SYMV, element, handle_host_matrix, IF_LONG_AT(WORD_1), IF_LONG(WORD_2))
+#define TRIANGULAR(name, operation, element) \
+    MATRIX(name, operation, element, handle_host_matrix, IF_LONG_AT(WORD_3), IF_LONG(WORD_4))
+#define LEVEL_2(letter, symmetric, element) \
+    GEMV(letter##gemv, element) SYMV(letter##symmetric, element) \
+    TRIANGULAR(letter##trmv, TRMV, element) TRIANGULAR(letter##trsv, TRSV, element)
+
+LEVEL_2(s, symv, S) LEVEL_2(d, symv, D) LEVEL_2(c, hemv, C) LEVEL_2(z, hemv, Z)
+ALL(axpy, AXPY) ALL(scal, SCAL)
 COPY(scopy, S) COPY(dcopy, D) COPY(ccopy, C) COPY(zcopy, Z)
 ONE(csscal, SCAL_REAL, C) ONE(zdscal, SCAL_REAL, Z)
 ONE(snrm2, NRM2, S) ONE(dnrm2, NRM2, D) ONE(scnrm2, NRM2, C) ONE(dznrm2, NRM2, Z)

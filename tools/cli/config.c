@@ -42,7 +42,7 @@ static const char page_tail[] =
     "run`, from where it was typed.\n"
     "[Troubleshooting](troubleshooting.md) explains the report, and [the work around a call](host.md) "
     "explains\n`ULMS_HOST_TUNING` and `ULMS_START`. [Workstation cards](workstations.md) explains "
-    "`ULMS_FP64`.\n";
+    "`ULMS_FP64`, and\n[matrices that stay on the GPU](resident.md) `ULMS_RESIDENT`.\n";
 
 static void print_page(void)
 {

@@ -1,6 +1,7 @@
 #include "devmem/host/allocator.h"
 #include "devmem/host/large_blocks.h"
 #include "devmem/process/loader_locks.h"
+#include "devmem/resident/watch.h"
 #include "dispatch/route/describe.h"
 #include "dispatch/route/gate.h"
 #include "dispatch/settings/reading.h"
@@ -92,6 +93,17 @@ static void check_large_blocks(const struct settings *settings)
                 obstacle);
     else
         finding(GRADE_OK, "memory", NULL, "freed matrices can be reused");
+}
+
+static void check_residence(const struct settings *settings)
+{
+    const char *obstacle = !settings->resident      ? "ULMS_RESIDENT is off"
+                           : settings->reproducible ? "ULMS_REPRODUCIBLE is on"
+                                                    : watch_obstacle((struct byte_range){0});
+    if (obstacle)
+        finding(GRADE_NOTE, "resident", NULL, "matrices do not stay on the GPU between calls: %s", obstacle);
+    else
+        finding(GRADE_OK, "resident", NULL, "matrices can stay on the GPU between calls");
 }
 
 static bool check_driver(void)
@@ -249,6 +261,7 @@ static void check_machine(void)
                 "libulms.so is not near this command");
     check_loader();
     check_large_blocks(settings);
+    check_residence(settings);
     bool have_gpu = (settings->devices.simulated || check_driver()) && check_gpus(settings);
     check_profile(settings);
     if (!sample_path()) {

@@ -15,6 +15,8 @@ union routine {
     __typeof__(cublasDscal_v2_64) *scal;
     __typeof__(cublasDnrm2_v2_64) *nrm2;
     __typeof__(cublasDcopy_v2_64) *copy;
+    __typeof__(cublasDsymv_v2_64) *symv;
+    __typeof__(cublasDtrmv_v2_64) *triangular; /* trsv has the same parameters */
 };
 
 static union routine find_routine(enum vector_operation operation, enum element element)
@@ -28,6 +30,9 @@ static union routine find_routine(enum vector_operation operation, enum element 
         [VECTOR_SCAL_REAL] = {"Sscal", "Dscal", "Csscal", "Zdscal"},
         [VECTOR_NRM2] = {"Snrm2", "Dnrm2", "Scnrm2", "Dznrm2"},
         [VECTOR_COPY] = {"Scopy", "Dcopy", "Ccopy", "Zcopy"},
+        [VECTOR_SYMV] = {"Ssymv", "Dsymv", "Chemv", "Zhemv"},
+        [VECTOR_TRMV] = {"Strmv", "Dtrmv", "Ctrmv", "Ztrmv"},
+        [VECTOR_TRSV] = {"Strsv", "Dtrsv", "Ctrsv", "Ztrsv"},
     };
     static union routine routines[VECTOR_OPERATION_COUNT][ELEMENT_COUNT];
     union routine *routine = &routines[operation][element];
@@ -67,7 +72,16 @@ static cublasStatus_t launch(cublasHandle_t handle, union routine routine, const
     struct element_slot beta = scalar_slot(call->beta, call->element);
     struct vector x = call->x, y = call->y;
     cublasOperation_t trans = cuda_operation(call->trans);
+    cublasFillMode_t uplo = call->uplo == 'U' ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER;
+    cublasDiagType_t diag = call->diag == 'U' ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT;
     switch (call->operation) {
+    case VECTOR_SYMV:
+        return routine.symv(handle, uplo, call->n, alpha.parts, call->a.data, call->a.ld, x.data, x.step,
+                            beta.parts, y.data, y.step);
+    case VECTOR_TRMV:
+    case VECTOR_TRSV:
+        return routine.triangular(handle, uplo, trans, diag, call->n, call->a.data, call->a.ld, y.data,
+                                  y.step);
     case VECTOR_GEMV:
         return routine.gemv(handle, trans, call->m, call->n, alpha.parts, call->a.data, call->a.ld, x.data,
                             x.step, beta.parts, y.data, y.step);

@@ -1,6 +1,7 @@
 #include "dispatch/lapack/split/run.h"
 
 #include "devmem/process/threads.h"
+#include "dispatch/execute/resident.h"
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/run.h"
 #include "dispatch/level3/offload.h"
@@ -27,8 +28,18 @@ struct engine_job {
 static void run_job(struct engine *engine, void *context)
 {
     struct engine_job *job = context;
-    job->run->budget = gate_budget(engine, job->run->gpu);
-    job->refusal = lapack_run(engine, job->run);
+    struct lapack_run *run = job->run;
+    const struct problem *given = run->problem;
+    struct problem problem = *given;
+    if (run->reuse && !copies_fetch_and_prove(engine, run->host, run->reuse)) {
+        job->refusal = run->reuse->inputs[0].mishap;
+        return;
+    }
+    problem.kept_a = run->reuse ? run->reuse->inputs[0].device : problem.kept_a;
+    run->problem = &problem;
+    run->budget = gate_budget(engine, run->gpu);
+    job->refusal = lapack_run(engine, run);
+    run->problem = given;
 }
 
 const char *run_in_core(struct lapack_run *run, const struct bid *bid, struct outcome *outcome)

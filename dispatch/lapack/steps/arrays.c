@@ -17,6 +17,9 @@ unsigned hermitian_mask(const struct problem *problem)
 
 struct array uploaded(struct lapack_job *job, struct matrix host, int64_t rows, int64_t cols, unsigned mask)
 {
+    const struct problem *problem = job->problem;
+    if (problem->a_is_kept && host.data == problem->a.data)
+        return (struct array){problem->kept_a, problem->element, rows, cols};
     struct array array = new_array(job, rows, cols);
     input(job, host, array, mask);
     return array;

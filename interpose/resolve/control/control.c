@@ -2,13 +2,16 @@
 #include "interpose/resolve/control/ulms.h"
 #pragma GCC visibility pop
 
+#include "devmem/resident/promises.h"
 #include "dispatch/report/report.h"
 #include "dispatch/route/gate.h"
+#include "dispatch/route/reuse_report.h"
 #include "interpose/resolve/timed/timed.h"
 
 void ulms_reset(void)
 {
     report_restart();
+    reuse_report_restart();
     timing_forwarded_routines = true;
     reset_small_call_limit();
 }
@@ -29,4 +32,15 @@ int ulms_set(const char *name, const char *value)
         return -1;
     reset_small_call_limit();
     return 0;
+}
+
+int ulms_constant_begin(const void *start, size_t bytes)
+{
+    struct byte_range range = {(uintptr_t)start, (uintptr_t)start + bytes};
+    return start && range.start < range.end && promise_begin(range) ? 0 : -1;
+}
+
+int ulms_constant_end(const void *start, size_t bytes)
+{
+    return promise_end((struct byte_range){(uintptr_t)start, (uintptr_t)start + bytes}) ? 0 : -1;
 }

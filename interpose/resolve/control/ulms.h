@@ -3,6 +3,8 @@
 #ifndef ULMS_H
 #define ULMS_H
 
+#include <stddef.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -22,6 +24,14 @@ const char *ulms_get(const char *name);
  * the one that the program began with. Returns 0, or -1 with nothing changed for a bad value or another
  * setting. */
 int ulms_set(const char *name, const char *value);
+
+/* Promises that these bytes stay allocated and unchanged until ulms_constant_end, so that matrices within
+ * them may stay on the GPU even where ULMS could not see a change. Promises may nest. Returns 0, or -1 for an
+ * empty or impossible range or if memory is short. */
+int ulms_constant_begin(const void *start, size_t bytes);
+
+/* Ends a promise that was made with the same arguments. Returns 0, or -1 if there is none. */
+int ulms_constant_end(const void *start, size_t bytes);
 
 #ifdef __cplusplus
 }

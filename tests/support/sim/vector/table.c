@@ -32,10 +32,51 @@ static double complex gemv_element(const struct vector_call *call, struct matrix
     return sum;
 }
 
+/* As level 3, on one column. That reads only what the reference BLAS reads, and is quick. */
+static void run_as_level3(const struct vector_call *call)
+{
+    static const enum family families[] = {[VECTOR_GEMV] = FAMILY_GEMM,
+                                           [VECTOR_SYMV] = FAMILY_SYMM,
+                                           [VECTOR_TRMV] = FAMILY_TRMM,
+                                           [VECTOR_TRSV] = FAMILY_TRSM};
+    enum element element = call->element;
+    int64_t x_length = vector_x_length(call), y_length = vector_y_length(call);
+    struct matrix x = as_row(call->x, element, x_length), y = as_row(call->y, element, y_length);
+    struct matrix packed = {malloc((size_t)(x_length + y_length) * element_size(element)),
+                            x_length + y_length};
+    if (!packed.data)
+        abort();
+    for (int64_t i = 0; i < packed.ld; i++)
+        element_set(packed, element, i, 0,
+                    i < y_length ? element_get(y, element, 0, i) : element_get(x, element, 0, i - y_length));
+    bool gemv = call->operation == VECTOR_GEMV,
+         hermitian = call->operation == VECTOR_SYMV && element_is_complex(element);
+    sim_compute(&(struct call){hermitian ? FAMILY_HEMM : families[call->operation],
+                               element,
+                               call->trans,
+                               gemv ? 'N' : 0,
+                               gemv ? 0 : 'L',
+                               call->uplo,
+                               call->diag,
+                               y_length,
+                               1,
+                               x_length ? x_length : y_length,
+                               call->alpha,
+                               call->beta,
+                               {call->a, matrix_from(packed, element, y_length, 0), packed}});
+    for (int64_t i = 0; i < y_length; i++)
+        element_set(y, element, 0, i, element_get(packed, element, i, 0));
+    free(packed.data);
+}
+
 static void run(void *arguments)
 {
     const struct work *work = arguments;
     const struct vector_call *call = &work->call;
+    if (vector_call_has_matrix(call) && call->trans != 'R') {
+        run_as_level3(call);
+        return;
+    }
     enum element element = call->element;
     int64_t x_length = vector_x_length(call), y_length = vector_y_length(call);
     struct matrix x = as_row(call->x, element, x_length), y = as_row(call->y, element, y_length);
@@ -73,7 +114,8 @@ static void check_vector(const struct device *device, const struct vector_call *
 {
     if (length == 0)
         return;
-    bool forwards_only = !vector_x_length(call) || !vector_y_length(call) || call->trans == 'R';
+    bool forwards_only =
+        vector_call_has_matrix(call) ? call->trans == 'R' : !vector_x_length(call) || !vector_y_length(call);
     if (vector.step == 0 || (vector.step < 0 && forwards_only))
         sim_misuse("a vector step that cuBLAS does not take");
     sim_check_matrix(device, (struct matrix){vector.data, labs(vector.step)}, call->element, 1, length,
@@ -85,8 +127,8 @@ static enum device_status vector_kernel(struct device *device, struct stream *st
 {
     if (!device->prepared || call->n < 1)
         sim_misuse("a vector kernel that is empty, or on an unprepared device");
-    if (call->operation == VECTOR_GEMV)
-        sim_check_matrix(device, call->a, call->element, call->m, call->n, "gemv's A");
+    if (vector_call_has_matrix(call))
+        sim_check_matrix(device, call->a, call->element, call->m, call->n, "a vector kernel's A");
     check_vector(device, call, call->x, vector_x_length(call));
     check_vector(device, call, call->y, vector_y_length(call));
     struct work work = {*call, result};
