@@ -15,11 +15,12 @@ import json
 import sys
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
-from ulms import _changes, _library
+from ulms import _changes, _extent, _library
 from ulms._report import Report
 
-__all__ = ["Report", "report", "reset", "settings"]
+__all__ = ["Report", "constant", "report", "reset", "settings"]
 __version__ = _library.version
 
 _CHANGEABLE = ("offload", "skip", "log_level")
@@ -54,6 +55,20 @@ def settings(**values: str) -> Iterator[None]:
             if not isinstance(value, str):
                 raise TypeError(f"{name} takes a string, not {value!r}")
             changes.enter_context(_changes.change(name, value))
+        yield
+
+
+@contextlib.contextmanager
+def constant(*arrays: Any) -> Iterator[None]:
+    """Promises that these NumPy arrays or CPU tensors do not change until the `with` block ends.
+
+    They may then stay on the GPU even where ULMS could not see a change, as under MPI or in Docker.
+    """
+    with contextlib.ExitStack() as promises:
+        for start, size in filter(None, map(_extent.of, arrays)):
+            if _library.c.ulms_constant_begin(start, size) != 0:
+                raise MemoryError("no memory for the promise")
+            promises.callback(_library.c.ulms_constant_end, start, size)
         yield
 
 
