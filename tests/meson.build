@@ -20,6 +20,7 @@ subdir('devmem')
 subdir('perfdb')
 subdir('dispatch')
 subdir('devmem/host') # uses the rig of dispatch/level3
+subdir('devmem/resident')
 subdir('interpose')
 subdir('tools')
 subdir('programs')
