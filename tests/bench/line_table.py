@@ -71,4 +71,35 @@ LINES = [
     Line("R.lm", 8000, "x <- general(n, n %/% 8); y <- general(n, 1)", "lm.fit(x, y)",
          answer="result$coefficients"),
 ]
+
+# These read one matrix again and again, or change it too often for that to gain. They run only if named.
+SOLVER = "scipy.sparse.linalg"
+STEPPING = "a = general(n, n); v = general(n, 1)[:, 0]"
+LOOPS = [
+    Line("iterative.cg", 18000, "a = definite(n); a[np.diag_indices(n)] -= 1.15 * n**0.5; b = a[0] + 1",
+         f"{SOLVER}.cg(a, b, rtol=0, maxiter=200)[0]"),
+    Line("iterative.eigsh", 10000, "a = definite(n); v = general(n, 1)[:, 0]",
+         f"{SOLVER}.eigsh(a, 6, v0=v, tol=1e-5, return_eigenvectors=False)"),
+    Line("iterative.lsqr", 14000, "a = general(n, n // 2); b = general(n, 1)[:, 0]",
+         f"{SOLVER}.lsqr(a, b, atol=1e-12, btol=1e-12)[0]"),
+    Line("iterative.lobpcg", 10000, "a = definite(n); x = general(n, 8)",
+         f"{SOLVER}.lobpcg(a, x.copy(), maxiter=40)[0]", tolerance=1e-4),
+    Line("iterative.lu_solve", 10000,
+         "lu = scipy.linalg.lu_factor(general(n, n).T, True); bs = general(30, n)",
+         "[scipy.linalg.lu_solve(lu, b) for b in bs]"),
+    Line("iterative.logistic", 30000,
+         "x = general(n, n // 6); y = x.sum(1) + n**0.5 / 4 * general(n, 1)[:, 0] > 0; "
+         "x *= np.logspace(0, -1, n // 6)",
+         "sklearn.linear_model.LogisticRegression(C=10, tol=1e-8, max_iter=200).fit(x, y).coef_",
+         tolerance=SINGLE),
+    Line("iterative.random_svd", 20000, "x = general(n, n // 4)",
+         "sklearn.utils.extmath.randomized_svd(x, 50, random_state=0)[1]"),
+    Line("iterative.nmf", 12000, "x = general(n, 2 * n // 3); x += 0.5",
+         "sklearn.decomposition.NMF(16, init='random', tol=0, max_iter=30, random_state=0)"
+         ".fit(x).components_"),
+    Line("changing.all_each", 8200, STEPPING, "stepping(a, v, 10, 1, np.s_[:])"),
+    Line("changing.all_fifth", 8200, STEPPING, "stepping(a, v, 30, 5, np.s_[:])"),
+    Line("changing.one_each", 8200, STEPPING, "stepping(a, v, 100, 1, np.s_[70, 90])"),
+    Line("changing.one_fifth", 8200, STEPPING, "stepping(a, v, 100, 5, np.s_[70, 90])"),
+]
 # fmt: on

@@ -1,18 +1,23 @@
 """Runs Python lines for lines.py. Usage: line_worker.py [DEVICE], where a device means the hand port.
 
-A request is a line of fields between tabs: `setup CODE`, or `time CODE ANSWER`. The reply is a line of JSON.
+A request is a line of fields between tabs: `setup CODE`, `time CODE ANSWER`, or `explain CODE`, which asks
+for ULMS's report of one run. The reply is a line of JSON.
 """
 
+import ctypes
 import json
 import sys
 import time
+import warnings
 from typing import Any
 
 import numpy as np
 import scipy.linalg
+import scipy.sparse.linalg
 import sklearn.decomposition
 import sklearn.kernel_ridge
 import sklearn.linear_model
+import sklearn.utils.extmath
 import torch
 from numpy.typing import NDArray
 
@@ -58,6 +63,24 @@ def kernel_ridge(x: Any, y: Any) -> Any:
     return solve_regularised(torch.exp(torch.cdist(x, x) ** 2 / -x.shape[1]), y)
 
 
+def stepping(a: NDArray[Any], v: NDArray[Any], steps: int, period: int, part: Any) -> list[NDArray[Any]]:
+    """Negates a part of the matrix now and then: an even number of times, so that every run is the same."""
+    products = []
+    for step in range(steps):
+        if step % period == 0:
+            a[part] *= -1
+        products.append(a @ v)
+    return [np.array(products)[:, 70], sum(products[: steps - period], v)]
+
+
+def report_of(code: str, names: dict[str, Any]) -> Any:
+    ulms = ctypes.CDLL(None)
+    ulms.ulms_report.restype = ctypes.c_char_p
+    ulms.ulms_reset()
+    eval(code, names)
+    return json.loads(ulms.ulms_report())
+
+
 def parts_of(result: Any) -> list[Any]:
     return list(result) if isinstance(result, (tuple, list)) else [result]
 
@@ -78,7 +101,9 @@ def compute(code: str, tools: dict[str, Any], inputs: dict[str, Any]) -> Any:
 def serve() -> None:
     tools: dict[str, Any] = {module.__name__: module for module in (scipy, sklearn, torch)}
     tools |= {"np": np, "tensor": torch.from_numpy}
-    tools |= {port.__name__: port for port in (svd, ridge, kernel_ridge)}
+    tools |= {tool.__name__: tool for tool in (svd, ridge, kernel_ridge, stepping)}
+    # Some solvers are stopped after a fixed number of steps.
+    warnings.filterwarnings("ignore", "Exited|Maximum number of iterations")
     inputs: dict[str, Any] = {}
     for request in sys.stdin:
         verb, *fields = request.rstrip("\n").split("\t")
@@ -87,6 +112,8 @@ def serve() -> None:
             maker, inputs = Inputs(), {}
             exec(fields[0], tools | {"general": maker.general, "definite": maker.definite}, inputs)
             del inputs["n"]
+        elif verb == "explain":
+            reply = report_of(fields[0], tools | inputs)
         else:
             start = time.perf_counter()
             result = compute(fields[0], tools, inputs)

@@ -21,7 +21,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from line_table import LINES, Line
+from line_table import LINES, LOOPS, Line
 
 CONTENDERS = ("plain", "ulms", "untuned", "tuning", "port", "other")
 # A turn has at least this many runs, and more of a line so short that two would be mostly noise.
@@ -106,6 +106,7 @@ class Result:
     timed_out: bool = False  # and then the time-out stands for its time
     failure: str = ""
     checked: bool = False  # against another contender's answer
+    report: dict[str, Any] | None = None  # ULMS's, of a further run
 
     def wants_run(self, budget: float) -> bool:
         """The first run is free: it may have loaded or compiled kernels, and must not be the only one."""
@@ -175,6 +176,9 @@ class Contest:
         for _ in range(self.options.turns):
             for name in self.results:
                 self.take_turn(name)
+        if self.options.explain and "ulms" in self.workers and self.line.language == "python":
+            self.workers["ulms"].send("explain", self.line.code)
+            self.results["ulms"].report = self.reply("ulms", self.options.timeout)
         return self.results
 
 
@@ -197,11 +201,27 @@ def print_record(record: dict[str, Any], contenders: list[str]) -> None:
         cells += f"{shown:>8} {gain:>6}"
         failures += f"  {name}: {result['failure']}" if result.get("failure") else ""
     print(f"{record['name']:22}{record['order']:6}{cells}{failures}", flush=True)
+    if (ulms := record["contenders"].get("ulms", {})).get("report"):
+        print_explanation(ulms["runs"], ulms["report"])
+
+
+def print_explanation(runs: list[float], report: dict[str, Any]) -> None:
+    shown, times = " ".join(f"{1000 * seconds:.0f}" for seconds in runs[:8]), report["time"]
+    print(f"    ulms took {shown} ms; then {1000 * times['other_seconds']:.0f} ms outside BLAS and LAPACK")
+    for name, totals in report["routines"].items():
+        if totals["gpu_seconds"] + totals["cpu_seconds"] > 0.02 * times["wall_seconds"]:
+            sides = ", ".join(
+                f"{totals[f'{side}_calls']}x {side} {1000 * totals[f'{side}_seconds']:.0f} ms"
+                for side in ("gpu", "cpu")
+            )
+            print(f"    {name}: {sides}, {totals['bytes_reused'] / 1e9:.1f} GB reused", totals["reasons"])
+    print(f"    resident: {report.get('resident', 'no large matrix was read')}", flush=True)
 
 
 def mean_speed_ups(records: list[dict[str, Any]]) -> dict[str, float]:
-    """Geometric means, each over the lines that both contenders ran."""
+    """Geometric means, each over the lines that both contenders ran, but for those that cannot gain."""
     means = {}
+    records = [record for record in records if not record["name"].startswith("changing.")]
     for name, base in [*((name, "plain") for name in CONTENDERS[1:]), ("ulms", "port"), ("ulms", "other")]:
         times = [record["seconds"] for record in records if {name, base} <= record["seconds"].keys()]
         if times:
@@ -240,9 +260,15 @@ def worker_parser(description: str | None) -> argparse.ArgumentParser:
 
 def parse_options() -> argparse.Namespace:
     parser = worker_parser(__doc__)
-    names = [line.name for line in LINES]
+    names, usual = [line.name for line in LINES + LOOPS], [line.name for line in LINES]
     add = parser.add_argument
-    add("--lines", type=lambda text: matching(names, text), default=names, help="such as 'numpy.*,R.solve'")
+    add(
+        "--lines",
+        type=lambda text: matching(names, text),
+        default=usual,
+        help="such as 'numpy.*,R.solve'; 'iterative.*' and 'changing.*' run only if named",
+    )
+    add("--explain", action="store_true", help="shows ULMS's report of a further run")
     add("--contenders", type=lambda text: matching([*CONTENDERS], text), default=[*CONTENDERS])
     add("--other", type=build_folder, help="without it, that contender is left out")
     add(
@@ -261,7 +287,7 @@ def parse_options() -> argparse.Namespace:
 def run_language(language: str, options: argparse.Namespace, records: list[dict[str, Any]]) -> None:
     workers: dict[str, Worker] = {}
     try:
-        for line in LINES:
+        for line in LINES + LOOPS:
             if line.language == language and line.name in options.lines:
                 records.append(record_of(line, Contest(line, workers, options).run(), options.scale))
                 print_record(records[-1], options.contenders)
