@@ -22,6 +22,8 @@ static const double largest_share = 0.85;
 const char matrix_changed[] = "the matrix has changed since it was copied to the GPU";
 static const char first_use[] = "the matrix is new, or has changed since its last use";
 
+_Atomic uint32_t small_gemv_side = 1024;
+
 static _Atomic bool turned_off;
 
 /* Threads that race lose an update, which only changes a prediction. */

@@ -7,6 +7,9 @@
 /* A smaller matrix lies in the CPU's caches, and is read from there before a GPU can answer. */
 enum { SMALLEST_KEPT_BYTES = 16 << 20, REUSABLE_INPUTS = 2 };
 
+/* A gemv whose sides are both shorter is a plain jump. 0 once operands may be in GPU memory. */
+extern _Atomic uint32_t small_gemv_side;
+
 struct reusable {
     struct block block; /* set by screen, for a host matrix that the call only reads; else empty */
 

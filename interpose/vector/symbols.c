@@ -276,20 +276,15 @@ static bool handle_copy(const struct binding *binding, struct arguments *argumen
 
 #define EXPORT_MATRIX(spelling, prefix, suffix, name, handler, tests) \
     EXPORT_STUB(prefix##name##suffix, spelling, name, handler, &routine_##name, tests STUB_JUMP("entry_forward"))
-#define MATRIX(name, operation, element, handler, fortran_tests, cblas_tests) \
+#define MATRIX(name, operation, element, handler, shape) \
     static const struct vector_routine routine_##name = {VECTOR_##operation, ELEMENT_##element}; \
-    FORTRAN_SPELLINGS(EXPORT_MATRIX, name, handler, fortran_tests) \
-    CBLAS_SPELLINGS(EXPORT_MATRIX, name, handler, cblas_tests)
-#define WATCHED STUB_JUMP_IF("gate_watching", "entry_handle")
-#define GEMV(name, element) \
-    MATRIX(name, GEMV, element, handle_gemv, WATCHED IF_LONG_AT(WORD_1) IF_LONG_AT(WORD_2), \
-           WATCHED IF_LONG(WORD_2) IF_LONG(WORD_3))
-#define SYMV(name, element) MATRIX(name, SYMV, element, handle_host_matrix, IF_LONG_AT(WORD_1), IF_LONG(WORD_2))
-#define TRIANGULAR(name, operation, element) \
-    MATRIX(name, operation, element, handle_host_matrix, IF_LONG_AT(WORD_3), IF_LONG(WORD_4))
+    FORTRAN_SPELLINGS(EXPORT_MATRIX, name, handler, FORTRAN_##shape##_TEST) \
+    CBLAS_SPELLINGS(EXPORT_MATRIX, name, handler, CBLAS_##shape##_TEST)
 #define LEVEL_2(letter, symmetric, element) \
-    GEMV(letter##gemv, element) SYMV(letter##symmetric, element) \
-    TRIANGULAR(letter##trmv, TRMV, element) TRIANGULAR(letter##trsv, TRSV, element)
+    MATRIX(letter##gemv, GEMV, element, handle_gemv, GEMV) \
+    MATRIX(letter##symmetric, SYMV, element, handle_host_matrix, SYMV) \
+    MATRIX(letter##trmv, TRMV, element, handle_host_matrix, TRIANGULAR) \
+    MATRIX(letter##trsv, TRSV, element, handle_host_matrix, TRIANGULAR)
 
 LEVEL_2(s, symv, S) LEVEL_2(d, symv, D) LEVEL_2(c, hemv, C) LEVEL_2(z, hemv, Z)
 ALL(axpy, AXPY) ALL(scal, SCAL)

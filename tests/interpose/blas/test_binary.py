@@ -89,7 +89,7 @@ class Binary(unittest.TestCase):
         # A report would have every call counted.
         run = harness.run(["env", "-u", "ULMS_REPORT", fixture("count-steps")], devices="sim:1")
         print(run.stdout)
-        self.assertEqual(len(run.stdout.splitlines()), 8)
+        self.assertEqual(len(run.stdout.splitlines()), 10)
         for name, in_shim, in_libc, atomic in map(str.split, run.stdout.splitlines()):
             with self.subTest(name):
                 self.assertTrue(0 < int(in_shim) <= (100 if name.strip("_").split("_")[-1] in LEVEL3 else 25))
