@@ -11,6 +11,7 @@ enum fork_party {
     FORK_STRIDED_COPIES,
     FORK_ROUTER,
     FORK_REPORT,
+    FORK_REUSE_REPORT,
     FORK_CUDA_HOOKS,
     FORK_PARTY_COUNT
 };

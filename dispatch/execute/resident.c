@@ -1,5 +1,6 @@
 #include "dispatch/execute/resident.h"
 
+#include "devmem/process/threads.h"
 #include "devmem/resident/copies.h"
 #include "dispatch/execute/move.h"
 #include "dispatch/route/gate.h"
@@ -17,6 +18,7 @@ static void upload(struct engine *engine, const struct host_model *host, struct 
         input->mishap = "the GPU has too little free memory to keep the matrix";
         return;
     }
+    double start = clock_seconds();
     struct resident *copy = resident_create(engine, &input->block, &input->mishap);
     if (!copy)
         return;
@@ -24,6 +26,7 @@ static void upload(struct engine *engine, const struct host_model *host, struct 
     move.block.mask = MASK_FULL;
     struct move_result moved = {0};
     input->uploaded = move_all(engine, host, &move, 1, &moved);
+    input->upload_seconds = clock_seconds() - start;
     reuse->bytes_up += moved.bytes_up;
     copy->specials = moved.inputs_held;
     if (input->uploaded) {

@@ -249,18 +249,23 @@ void reuse_note_missed_gain(const struct operation *operation)
     }
 }
 
-static void note_use_of_copy(struct operation *operation, const struct reusable *input, bool computed)
+static void note_upload(const struct operation *operation, const struct reusable *input)
 {
     struct sighting sighting = load(&input->whole);
-    if (input->uploaded) {
-        sighting_note_kept(&sighting);
-        reuse_report_upload(block_bytes(&input->whole));
-        log_message(LOG_LEVEL_DEBUG, "%s: the matrix at %p is now kept on the GPU",
-                    operation->outcome.routine, input->whole.matrix.data);
-    }
-    if (computed)
-        sighting.credit += sighting.gain * block_bytes(&input->block) / block_bytes(&input->whole);
-    if (computed && !input->uploaded)
+    sighting_note_kept(&sighting, operation->learning ? input->upload_seconds : 0);
+    store(&input->whole, &sighting);
+    reuse_report_upload(block_bytes(&input->whole));
+    log_message(LOG_LEVEL_DEBUG, "%s: the matrix at %p is now kept on the GPU, after %.1f ms",
+                operation->outcome.routine, input->whole.matrix.data, 1e3 * input->upload_seconds);
+}
+
+static void note_use_of_copy(struct operation *operation, const struct reusable *input)
+{
+    struct sighting sighting = load(&input->whole);
+    /* The bid knows what proofs really take. */
+    double gain = sighting.gain * block_bytes(&input->block) / block_bytes(&input->whole);
+    sighting.credit += lesser(gain, operation->bid.cpu_seconds - operation->bid.gpu_seconds);
+    if (!input->uploaded)
         operation->outcome.bytes_reused += block_bytes(&input->block);
     store(&input->whole, &sighting);
 }
@@ -291,10 +296,12 @@ bool reuse_conclude(struct operation *operation, const struct machine *machine, 
     for (int i = 0; i < REUSABLE_INPUTS; i++) {
         struct reusable *input = &reuse->inputs[i];
         again |= input->mishap != NULL;
+        if (input->uploaded)
+            note_upload(operation, input);
         if (input->mishap)
             note_mishap(operation, machine, input);
-        else if (input->copy && !is_repeated(reuse, i))
-            note_use_of_copy(operation, input, computed);
+        else if (computed && input->copy && !is_repeated(reuse, i))
+            note_use_of_copy(operation, input);
     }
     for (int i = 0; again && i < REUSABLE_INPUTS; i++)
         reuse->inputs[i] = (struct reusable){reuse->inputs[i].block, .why_not = reuse->inputs[i].why_not};

@@ -23,6 +23,7 @@ struct reusable {
     struct matrix device;
     const char *mishap; /* why there is no copy after all */
     bool uploaded;
+    double upload_seconds; /* with protecting its pages */
 
     /* route()'s own. */
     struct block whole; /* of which it is a part, if that has a copy */

@@ -1,5 +1,6 @@
 #include "dispatch/route/reuse_report.h"
 
+#include "devmem/process/forks.h"
 #include "dispatch/report/json.h"
 #include "dispatch/report/report.h"
 
@@ -8,6 +9,7 @@
 
 enum { MOST_REASONS = 32 };
 
+static _Atomic bool joined;
 static _Atomic int64_t uploads, uploaded_bytes;
 static struct refusal {
     const char *_Atomic reason;
@@ -44,7 +46,6 @@ static void write_table(FILE *out)
 static bool join_report(void)
 {
     static struct report_section section = {"resident", write_json, write_table, NULL};
-    static _Atomic bool joined;
     if (!report_wanted())
         return false;
     if (!atomic_exchange(&joined, true))
@@ -79,3 +80,11 @@ void reuse_report_restart(void)
     for (int i = 0; i < MOST_REASONS; i++)
         refusals[i].uses = 0;
 }
+
+static void start_afresh_in_child(void)
+{
+    reuse_report_restart();
+    joined = false;
+}
+
+AROUND_FORK(FORK_REUSE_REPORT, .in_child = start_afresh_in_child)

@@ -114,7 +114,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     struct setup *setup = operation->forecast.setup;
     if (setup && operation->outcome.gpus)
         setup->state = SETUP_DONE;
-    operation->untimed = bid->setup_seconds > 0 && setup->state == SETUP_DONE;
+    operation->untimed = setup && bid->setup_seconds > 0 && setup->state == SETUP_DONE;
     double seconds = now(operation) - start;
     if (reuse_conclude(operation, machine, !refusal))
         refusal = lost_copy;

@@ -19,7 +19,9 @@ static void begin_anew(struct sighting *sighting)
 /* The copy has gone. A change that the fingerprint misses is taken for a small one. */
 static void settle(struct sighting *sighting, bool visibly_changed, struct keeping_costs costs)
 {
-    double cost = costs.upload + costs.rewrite * (visibly_changed ? 1 : sighting->spoiled ? rewrite_risk : 0);
+    double cost = greater(costs.upload, sighting->spent) + costs.rewrite * (visibly_changed     ? 1
+                                                                            : sighting->spoiled ? rewrite_risk
+                                                                                                : 0);
     double loss = cost - sighting->credit;
     sighting->penalty =
         loss <= 0 ? 0 : greater(2 * sighting->penalty, visibly_changed ? 2 * cost : loss / tolerated_loss);
@@ -56,8 +58,9 @@ bool sighting_is_due(const struct sighting *sighting, struct keeping_costs costs
     return sighting->credit >= sighting_price(sighting, costs);
 }
 
-void sighting_note_kept(struct sighting *sighting)
+void sighting_note_kept(struct sighting *sighting, double spent)
 {
+    sighting->spent = spent;
     sighting->kept = true;
     sighting->spoiled = false;
     sighting->credit = 0;

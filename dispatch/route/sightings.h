@@ -20,6 +20,7 @@ struct sighting {
     int uses;             /* since the fingerprint last changed; counted only as far as it matters */
     double credit;        /* gains missed in those uses or, while it is kept, made */
     double gain;          /* of one use */
+    double spent;         /* on making its copy, as measured; 0 if unknown */
     double penalty;       /* the least price */
     const char *obstacle; /* why it could not be kept when it was last due */
     bool short_lived;
@@ -35,6 +36,6 @@ double sighting_price(const struct sighting *sighting, struct keeping_costs cost
 
 bool sighting_is_due(const struct sighting *sighting, struct keeping_costs costs);
 
-void sighting_note_kept(struct sighting *sighting);
+void sighting_note_kept(struct sighting *sighting, double spent);
 
 void sighting_note_obstacle(struct sighting *sighting, const char *obstacle, struct keeping_costs costs);

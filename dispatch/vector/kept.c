@@ -128,6 +128,15 @@ static bool is_in_host_memory(const struct vector_call *call)
     return residence_of(placements, VECTOR_OPERAND_COUNT) == IN_HOST_MEMORY;
 }
 
+/* This may be the first reading of the settings. */
+static bool is_wanted(void)
+{
+    struct caller_state state = caller_state_save();
+    bool on = reuse_is_on();
+    caller_state_restore(&state);
+    return on;
+}
+
 bool dispatch_kept_vector(const struct vector_call *call, const struct real_vector_routine *real)
 {
     static const struct operation_kind kind = {screen,     key,      estimate,          run_on_gpus,
@@ -135,7 +144,7 @@ bool dispatch_kept_vector(const struct vector_call *call, const struct real_vect
     uint64_t elements = 0;
     if (__builtin_mul_overflow(call->m, call->n, &elements) ||
         elements < SMALLEST_KEPT_BYTES / element_size(call->element) || small_call_limit == UINT64_MAX ||
-        routed_lapack_matrix || !reuse_is_on() || !is_in_host_memory(call))
+        routed_lapack_matrix || !is_wanted() || !is_in_host_memory(call))
         return false;
     struct kept_call self = {
         {&kind, .outcome.routine = vector_name(call), .threads = real->threads}, call, real};

@@ -20,7 +20,7 @@ static double relative_time(int steps, int period, bool visible)
         if (!sighting.kept || sighting.spoiled)
             sighting_note_use(&sighting, version, costs);
         if (!sighting.kept && sighting_is_due(&sighting, costs)) {
-            sighting_note_kept(&sighting);
+            sighting_note_kept(&sighting, costs.upload);
             time += costs.upload;
         }
         time += sighting.kept ? kept_call : 1;
