@@ -215,7 +215,7 @@ def print_explanation(runs: list[float], report: dict[str, Any]) -> None:
                 for side in ("gpu", "cpu")
             )
             print(f"    {name}: {sides}, {totals['bytes_reused'] / 1e9:.1f} GB reused", totals["reasons"])
-    print(f"    resident: {report.get('resident', 'no large matrix was read')}", flush=True)
+    print(f"    resident: {report.get('resident', 'nothing to report')}", flush=True)
 
 
 def mean_speed_ups(records: list[dict[str, Any]]) -> dict[str, float]:

@@ -218,6 +218,7 @@ def freeing():
         a = rng.random((2 * N, N))
         expect(partial(np.matmul, a, x), "cpu")
         assert "reuse" in [check(partial(np.matmul, a, x)).route for _ in range(3)]
+        expect(partial(np.matmul, a, np.ones((N, 2))), "reuse")  # which makes its size that of a matrix
         del a
         other = Matrix.__new__(Matrix)
         other.start = process.malloc(ctypes.c_size_t(2 * BYTES))
@@ -275,6 +276,25 @@ def pinning():
         print("io_uring is refused, so nothing was pinned")
         return
     expect(matrix.times_vector, "cpu", "cpu", why="pinned memory")
+
+
+def pin_for_cuda(start, size):
+    if os.environ["ULMS_DEVICES"].startswith("sim"):
+        simulator = ctypes.CDLL(f"{os.environ['ULMSTEST_BUILD']}/tests/support/sim/libulms-sim.so")
+        adopt = (ctypes.c_void_p * 7).in_dll(simulator, "ulms_sim_control")[6]
+        memory_pinned = 2
+        ctypes.CFUNCTYPE(None, *[ctypes.c_size_t] * 3)(adopt)(start, size, memory_pinned)
+        return
+    cuda, context = ctypes.CDLL("libcuda.so.1"), ctypes.c_void_p()
+    assert cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0 and cuda.cuCtxSetCurrent(context) == 0
+    assert cuda.cuMemHostRegister_v2(ctypes.c_void_p(start), ctypes.c_size_t(size), 1) == 0
+
+
+def pinned_for_cuda():
+    Matrix().keep()
+    matrix = Matrix()
+    pin_for_cuda(matrix.start + (5 << 20), 1 << 20)
+    expect(matrix.times_vector, "cpu", "cpu", why="pinned")
 
 
 def promised(why):

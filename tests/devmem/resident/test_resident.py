@@ -43,7 +43,14 @@ def routines():
 
 def staleness():
     require_tracking()
-    scenarios("changes", "stale_copy_still_offloads", "resizing", "own_userfaultfd", "shared_and_file")
+    scenarios(
+        "changes",
+        "stale_copy_still_offloads",
+        "resizing",
+        "own_userfaultfd",
+        "shared_and_file",
+        "pinned_for_cuda",
+    )
     scenarios("freeing", "threads", "interleaving", "pinning")
     if not on_gpu:
         scenarios("closing_descriptors")  # CUDA would lose its own
