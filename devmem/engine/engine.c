@@ -254,9 +254,9 @@ void engine_await_opening(void)
 }
 
 /* Where ranks fill the node and poll, the caller and the engine take turns on one core. */
-static bool has_core_to_spare(void)
+static bool has_core_to_spare(struct pace pace)
 {
-    return chosen.local_ranks <= 1 || engine.threads > 1;
+    return !pace.crowded && (chosen.local_ranks <= 1 || engine.threads > 1);
 }
 
 /* A caller's hold on the engine. */
@@ -277,7 +277,8 @@ static void await_job(void *context)
         pthread_sigmask(SIG_SETMASK, pace.signal_mask, &held);
     if (turn->meanwhile)
         turn->meanwhile(turn->context);
-    bool short_job = has_core_to_spare() && pace.seconds < (pace.eager ? eager_seconds : short_job_seconds);
+    bool short_job =
+        has_core_to_spare(pace) && pace.seconds < (pace.eager ? eager_seconds : short_job_seconds);
     bell_await(&mailbox.finished, turn->jobs_before, short_job ? 2 * pace.seconds + waking_seconds : 0, 0);
     if (pace.signal_mask)
         pthread_sigmask(SIG_SETMASK, &held, NULL);
@@ -312,7 +313,7 @@ bool engine_run_paced(void (*job)(struct engine *, void *), void (*meanwhile)(vo
         turn.jobs_before = mailbox.finished;
         mailbox.job = job;
         mailbox.context = context;
-        mailbox.linger = !has_core_to_spare() ? 0 : pace.eager ? eager_seconds : LINGER_SECONDS;
+        mailbox.linger = !has_core_to_spare(pace) ? 0 : pace.eager ? eager_seconds : LINGER_SECONDS;
         bell_ring(&mailbox.posted);
         call_guarded(await_job, finish_abandoned_job, &turn);
     } else {

@@ -47,6 +47,7 @@ struct pace {
     /* If set, the mask under which the caller waits. Otherwise a signal that it has blocked could have its
      * handler run on another of the program's threads. */
     const sigset_t *signal_mask;
+    bool crowded; /* the program's threads have every core but the caller's, so nobody waits awake */
 };
 
 /* engine_run at a given pace. A library thread may use this one, unless it is in a job. */

@@ -51,7 +51,7 @@ static bool run_borrowing(void (*job)(struct engine *, void *), void *context, s
     if (!self.engine || self.engine->gpus[0].properties.uses_cpu_blas ||
         !loan_begin(&self.loan, self.engine->pool))
         return engine_run_paced(job, NULL, context, pace);
-    self.pace.seconds = __builtin_inf(); /* the caller sleeps, to leave the engine its core */
+    self.pace.crowded = true;
     call_guarded(submit, end_loan, &self);
     end_loan(&self);
     return self.ran;
@@ -61,7 +61,7 @@ bool gate_run(const struct bid *bid, void (*job)(struct engine *, void *), void 
               void *context)
 {
     int failures_before = failures;
-    struct pace pace = {bid->gpu_seconds, bid->must_offload, 0, bid->signal_mask};
+    struct pace pace = {bid->gpu_seconds, bid->must_offload, 0, .signal_mask = bid->signal_mask};
     if (!bid->must_offload && !gate_waits_for_gpus(gate_settings()))
         pace.patience =
             lesser(greater(bid->cpu_seconds - bid->gpu_seconds, 1e-4) / 2, LOADER_PATIENCE_SECONDS);
