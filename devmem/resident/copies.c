@@ -7,6 +7,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { ALIGNED_ROWS = 32, PADDED_FROM_ROWS = 512, PIN_SEARCH_STEP = 256 << 10 };
 enum { SAMPLED_ROWS = 8, SAMPLED_COLS = 32, LONGEST_SAMPLE_PITCH = 1 << 30 };
@@ -103,9 +104,9 @@ static bool drop_overlapping(struct engine *engine, struct byte_range bytes)
 }
 
 /* CUDA's pins show nowhere in /proc, and the driver answers only for single addresses. */
-static bool is_known_to_driver(struct engine *engine, struct byte_range bytes)
+static bool is_known_to_driver(struct engine *engine, struct byte_range bytes, size_t step)
 {
-    for (uintptr_t at = bytes.start; at < bytes.end + PIN_SEARCH_STEP; at += PIN_SEARCH_STEP) {
+    for (uintptr_t at = bytes.start; at < bytes.end + step; at += step) {
         const void *address = pointer_to(at < bytes.end ? at : bytes.end - 1);
         if (engine->table->locate(engine->gpus[0].device, address, 1).kind != MEMORY_PAGEABLE)
             return true;
@@ -113,17 +114,19 @@ static bool is_known_to_driver(struct engine *engine, struct byte_range bytes)
     return false;
 }
 
-static const char *begin_watching(struct engine *engine, struct resident *copy)
+static const char *begin_watching(struct engine *engine, struct resident *copy, bool program_uses_cuda)
 {
     struct byte_range bytes = range_of_block(&copy->host);
     const char *obstacle = watch_begin(&copy->watch, bytes, engine->counted_pins, engine->threads);
-    if (obstacle || !is_known_to_driver(engine, bytes))
+    if (obstacle ||
+        !is_known_to_driver(engine, bytes, program_uses_cuda ? (size_t)getpagesize() : PIN_SEARCH_STEP))
         return obstacle;
     watch_end(&copy->watch);
     return "the matrix is pinned for CUDA; ulms_constant_begin would allow it";
 }
 
-struct resident *resident_create(struct engine *engine, const struct block *host, const char **obstacle)
+struct resident *resident_create(struct engine *engine, const struct block *host, bool program_uses_cuda,
+                                 const char **obstacle)
 {
     *obstacle = "the call's other matrix overlaps it";
     if (!drop_overlapping(engine, range_of_block(host)))
@@ -134,7 +137,7 @@ struct resident *resident_create(struct engine *engine, const struct block *host
         return NULL;
     *copy = (struct resident){
         .lease.ended = forget, .host = *host, .promise = promise_covering(range_of_block(host))};
-    if ((*obstacle = copy->promise ? NULL : begin_watching(engine, copy))) {
+    if ((*obstacle = copy->promise ? NULL : begin_watching(engine, copy, program_uses_cuda))) {
         free(copy);
         return NULL;
     }

@@ -32,7 +32,8 @@ bool resident_seems_to_hold(const struct block *part, struct block *whole);
 struct resident *resident_hold(const struct block *part);
 
 /* After gpu_budget: a held copy, into which the matrix is yet to be uploaded. Or NULL, and why. */
-struct resident *resident_create(struct engine *engine, const struct block *host, const char **obstacle);
+struct resident *resident_create(struct engine *engine, const struct block *host, bool program_uses_cuda,
+                                 const char **obstacle);
 
 struct matrix resident_part(const struct resident *copy, const struct block *part);
 

@@ -19,7 +19,7 @@ static void upload(struct engine *engine, const struct host_model *host, struct 
         return;
     }
     double start = clock_seconds();
-    struct resident *copy = resident_create(engine, &input->block, &input->mishap);
+    struct resident *copy = resident_create(engine, &input->block, gate_watching, &input->mishap);
     if (!copy)
         return;
     struct move move = {MOVE_UP, 0, input->block, copy->device};
