@@ -111,6 +111,7 @@ class Bench:
         report = self.scratch / "report.json"
         report.unlink(missing_ok=True)
         variables = {"LD_PRELOAD": str(self.options.build / "libulms.so"), "ULMS_REPORT": str(report)}
+        variables["ULMS_RESIDENT"] = "off"  # the floor and the peers move the operands in every call
         # A routine's first call stays on the CPU while its kernels load, unless it is a long one.
         longest_first = sorted(cases, key=lambda case: -case.volume)
         results = self.run(self.program, longest_first, variables | settings, self.options.warm)

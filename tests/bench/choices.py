@@ -68,6 +68,7 @@ def environment(folder: Path, profile: Path | None) -> dict[str, str]:
     hidden = ("OPENBLAS_CORETYPE", "ULMS_PROFILE")
     variables = {name: value for name, value in os.environ.items() if name not in hidden}
     variables["XDG_CONFIG_HOME"] = str(folder / "no-config")
+    variables["ULMS_RESIDENT"] = "off"  # every call moves its operands
     return variables | ({"ULMS_PROFILE": str(profile)} if profile else {})
 
 

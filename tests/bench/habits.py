@@ -33,6 +33,8 @@ def run(options: argparse.Namespace, words: list[object], offload: str, library:
         report = Path(folder, "report.json")
         variables |= {"XDG_CONFIG_HOME": folder, "ULMS_REPORT": str(report), "ULMS_OFFLOAD": offload}
         variables["LD_PRELOAD"] = ":".join(preloads + [library] * ("/" in library))
+        if words[0] == "mixed":
+            variables["ULMS_RESIDENT"] = "off"  # or the call on the CPU would not stay there
         command = [options.python, WORKER, library, *map(str, words)]
         began = time.perf_counter()
         printed = subprocess.run(command, env=variables, stdout=subprocess.PIPE, check=True).stdout

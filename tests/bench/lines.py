@@ -47,12 +47,15 @@ class WorkerError(Exception):
 
 
 class Worker:
-    def __init__(self, contender: str, language: str, options: argparse.Namespace) -> None:
+    def __init__(self, contender: str, line: Line, options: argparse.Namespace) -> None:
+        language = line.language
         variables = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
         if contender not in ("plain", "port"):
             build = options.other if contender == "other" else options.build
             variables["LD_PRELOAD"] = str(build.resolve() / "libulms.so")
             variables["ULMS_HOST_TUNING"] = "off" if contender == "untuned" else "auto"
+            if line not in LOOPS:
+                variables["ULMS_RESIDENT"] = "off"  # or a line would gain from being timed again and again
         if contender == "tuning":
             variables["ULMS_OFFLOAD"] = "always"  # for the warm-up, or tuning might never begin
         script = Path(__file__).with_name("line_worker." + ("R" if language == "R" else "py"))
@@ -169,7 +172,7 @@ class Contest:
     def run(self) -> dict[str, Result]:
         for name in self.results:
             if name not in self.workers:
-                self.workers[name] = Worker(name, self.line.language, self.options)
+                self.workers[name] = Worker(name, self.line, self.options)
             self.workers[name].set_up(self.line)
         for name in self.results:
             self.reply(name, SETUP_SECONDS)
@@ -284,11 +287,11 @@ def parse_options() -> argparse.Namespace:
     return options
 
 
-def run_language(language: str, options: argparse.Namespace, records: list[dict[str, Any]]) -> None:
+def run_lines(lines: list[Line], options: argparse.Namespace, records: list[dict[str, Any]]) -> None:
     workers: dict[str, Worker] = {}
     try:
-        for line in LINES + LOOPS:
-            if line.language == language and line.name in options.lines:
+        for line in lines:
+            if line.name in options.lines:
                 records.append(record_of(line, Contest(line, workers, options).run(), options.scale))
                 print_record(records[-1], options.contenders)
                 if options.json:
@@ -304,9 +307,10 @@ def main() -> int:
     options = parse_options()
     records: list[dict[str, Any]] = []
     print(f"{'best run, in ms':22}{'order':>6}" + "".join(f"{name:>8}{'':7}" for name in options.contenders))
-    run_language("python", options, records)
+    run_lines([line for line in LINES if line.language == "python"], options, records)
+    run_lines(LOOPS, options, records)
     if options.rscript:
-        run_language("R", options, records)
+        run_lines([line for line in LINES if line.language == "R"], options, records)
     else:
         print("The R lines are left out: there is no Rscript.")
     for label, mean in mean_speed_ups(records).items():

@@ -172,6 +172,7 @@ def main() -> None:
         return
     variables = {name: value for name, value in os.environ.items() if name != "OPENBLAS_CORETYPE"}
     variables["LD_PRELOAD"] = str(options.build.resolve() / "libulms.so")
+    variables["ULMS_RESIDENT"] = "off"  # every call moves its operands
     if options.part == "checks":
         variables |= {"ULMS_LOG_LEVEL": "DEBUG", "ULMS_OFFLOAD": "always"}
     headings = {

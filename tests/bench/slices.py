@@ -94,7 +94,9 @@ def main() -> None:
     print("plain", flush=True)
     subprocess.run([*command, "--seconds=0"], check=True)
     print("ulms", flush=True)
-    subprocess.run(command, env={**os.environ, "LD_PRELOAD": str(library)}, check=True)
+    subprocess.run(
+        command, env={**os.environ, "LD_PRELOAD": str(library), "ULMS_RESIDENT": "off"}, check=True
+    )
 
 
 if __name__ == "__main__":
