@@ -32,6 +32,7 @@ struct settings {
     enum managed_mode managed;
     bool sync;
     bool host_tuning, start_early, resident;
+    bool all_ranks;
 };
 
 /* Read from the environment and the config file on first use. Safe from any thread and after fork;

@@ -227,6 +227,11 @@ static const char *parse_resident(const char *text, struct settings *settings)
     return read_switch(same_word(text, "auto") ? "on" : text, &settings->resident) ? ACCEPTED : REFUSED;
 }
 
+static const char *parse_all_ranks(const char *text, struct settings *settings)
+{
+    return read_switch(text, &settings->all_ranks) ? ACCEPTED : REFUSED;
+}
+
 static const char *parse_start(const char *text, struct settings *settings)
 {
     int chosen;
@@ -340,6 +345,10 @@ const struct setting setting_table[SETTING_COUNT] = {
      "lazy starts the GPUs at the first call that is worth it. early starts them in the background as soon "
      "as the program has a BLAS.",
      parse_start, 0},
+    {"ALL_RANKS", NULL, "on or off", "off",
+     "Promises that every rank of the MPI job has this ULMS and this setting, so that ScaLAPACK calls can be "
+     "gathered across nodes. If one has not, the job hangs.",
+     parse_all_ranks, 0},
     {"OBJECTIVE", NULL, "time, energy or edp", "time",
      "What the choice of route minimises; edp is energy multiplied by time.", parse_objective, 0},
     {"REPRODUCIBLE", NULL, "on or off", "off",

@@ -21,7 +21,7 @@ struct setting {
     unsigned traits;
 };
 
-enum { SETTING_COUNT = 22 };
+enum { SETTING_COUNT = 23 };
 
 extern const struct setting setting_table[SETTING_COUNT];
 extern const struct settings default_settings;
