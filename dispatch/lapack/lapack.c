@@ -304,14 +304,14 @@ static void describe_setup(const struct operation *operation, struct preparation
     preparation->load = load_solver;
 }
 
-static const struct operation_kind lapack_kind = {.screen = screen,
-                                                  key,
-                                                  estimate,
-                                                  run_on_gpus,
-                                                  run_on_cpu,
-                                                  describe,
-                                                  .open_gpus = open_gpus,
-                                                  .describe_setup = describe_setup};
+const struct operation_kind lapack_kind = {.screen = screen,
+                                           key,
+                                           estimate,
+                                           run_on_gpus,
+                                           run_on_cpu,
+                                           describe,
+                                           .open_gpus = open_gpus,
+                                           .describe_setup = describe_setup};
 
 /* A GPU needs none of the caller's workspace, but a call with too little of it is still invalid. */
 static bool workspace_suffices(const struct lapack_call *call, const struct lapack_job *job)

@@ -17,6 +17,8 @@ struct lapack_call {
     struct split_plan split; /* planned if the call is to be split, rather than run on one card */
 };
 
+extern const struct operation_kind lapack_kind;
+
 /* Answers the call on whichever side is best, and reports it. False, with nothing done, for a workspace query
  * and for a call that may be invalid: those are for the real routine. */
 bool dispatch_lapack(struct lapack_call *call);

@@ -75,6 +75,7 @@ struct operation {
     /* LAPACK's matrix. If it is set, calls that the real routine makes are routed in their turn. */
     const void *lapack_matrix;
     struct thread_source threads; /* of the real routine's library */
+    int ranks;                    /* of this node that a gathered call stands for; else 0 */
 
     /* For the kind's functions to set. */
     double multiplications;   /* or as many of gemm's as would take as long */
