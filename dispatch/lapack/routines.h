@@ -55,9 +55,13 @@
 /* R's own variant of LINPACK's QR, which exists in double precision only. */
 #define LINPACK_ROUTINES(X) \
     X(qrdc2, qrdc2, FACTORS, "A lda m n cutoff rank tau pivots unused")
+
+/* These serve only ScaLAPACK's gathered calls, and have neither a name nor a symbol. */
+#define GATHERED_ROUTINES(X) \
+    X(sygst, hegst, FACTORS, "type uplo=LU n A lda B ldb info")
 // clang-format on
 
-#define ALL_ROUTINES(X) LAPACK_ROUTINES(X) LINPACK_ROUTINES(X)
+#define ALL_ROUTINES(X) LAPACK_ROUTINES(X) LINPACK_ROUTINES(X) GATHERED_ROUTINES(X)
 
 enum work { FACTORS, SOLVES };
 

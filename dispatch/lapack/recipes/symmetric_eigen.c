@@ -263,3 +263,17 @@ void sygvx_recipe(struct lapack_job *job)
     require_linear_workspace(job, 8, 2, 0);
     solve_generalised(job, qr_iteration_cost);
 }
+
+void sygst_recipe(struct lapack_job *job)
+{
+    const struct problem *problem = job->problem;
+    int64_t n = problem->n;
+    struct array a = uploaded_hermitian(job, problem->a);
+    struct array b = uploaded(job, problem->b, n, n, triangle_mask(problem));
+    screen_pivots(job, b);
+    expect_moderate(job, image_of_symmetric(job, FAMILY_HEMM, a));
+    reduce_to_plain(job, a, cholesky_factors(job, b).list[0]);
+    expect_moderate(job, image_of_symmetric(job, FAMILY_HEMM, a));
+    output(job, problem->a, a, triangle_mask(problem));
+    on_cpu(job, 3, ALGORITHM_POTRF, n, n, 0);
+}
