@@ -10,7 +10,8 @@ static void begin(void)
     const struct engine *engine = !begun && settings_get()->host_tuning ? engine_await() : NULL;
     if (!engine || atomic_exchange(&begun, true))
         return;
-    strided_copies_begin(engine->threads);
+    /* The engine may have a whole team's threads, but the other ranks are awake while the program copies. */
+    strided_copies_begin((int)smaller(engine->threads, node_share_read(settings_get()).copy_threads));
     const char *obstacle = large_blocks_begin();
     if (obstacle)
         log_message(LOG_LEVEL_DEBUG, "large blocks are not reused: %s", obstacle);
