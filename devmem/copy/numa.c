@@ -65,3 +65,19 @@ cpu_set_t affinity_of_team(void)
     }
     return team;
 }
+
+static cpu_set_t borrowed;
+
+void affinity_borrow(const cpu_set_t *cpus)
+{
+    CPU_OR(&borrowed, &borrowed, cpus);
+}
+
+int affinity_widen(void)
+{
+    cpu_set_t allowed = borrowed;
+    if (CPU_COUNT(&allowed) == 0)
+        return 0;
+    sched_setaffinity(0, sizeof allowed, &allowed);
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 0;
+}

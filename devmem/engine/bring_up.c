@@ -119,9 +119,6 @@ static bool open_first_gpu(struct engine *engine, const struct engine_options *o
 {
     if (!describe_gpus(engine, options, cause) || !wanted())
         return false;
-    engine->threads = options->threads < 1                  ? 1
-                      : options->threads > MAX_COPY_THREADS ? MAX_COPY_THREADS
-                                                            : options->threads;
     if (!open_any_card(engine) || !create_queues(&engine->gpus[0]))
         return failed(cause, "cannot open the GPU", engine->table->error_text());
     engine->staging = staging_create(engine->table, engine->gpus[0].device, engine->threads);
@@ -161,6 +158,9 @@ bool bring_up_engine(struct engine *engine, const struct engine_options *options
         cpu_set_t team = affinity_of_team();
         sched_setaffinity(0, sizeof team, &team);
     }
+    int widened = affinity_widen();
+    engine->threads = (int)smaller(options->threads < 1 ? 1 : options->threads,
+                                   widened > 0 ? smaller(widened, MAX_COPY_THREADS) : MAX_COPY_THREADS);
     engine->module = loader_open_back_end(options->simulated > 0, cause, CAUSE_BYTES);
     if (!engine->module)
         return false;

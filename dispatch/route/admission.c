@@ -41,10 +41,12 @@ bool start_pays(const struct machine *machine, double gain_seconds)
 }
 
 /* Ranks share products evenly, whereas a LAPACK call is often one rank's while the others wait. Even if not,
- * one rank for each card can do little harm. */
+ * one rank for each card can do little harm. A gathered call is made once for its whole team. */
 int ranks_alike(const struct operation *operation, const struct machine *machine, int ranks)
 {
-    return ranks < 1 || (operation->lapack_matrix && machine->host.leads_card) ? 1 : ranks;
+    if (ranks < 1 || (operation->lapack_matrix && machine->host.leads_card))
+        return 1;
+    return operation->ranks ? (int)divide_up(ranks, operation->ranks) : ranks;
 }
 
 static double start_seconds(const struct operation *operation, const struct machine *machine)

@@ -106,7 +106,7 @@ static void note_ranks(const struct settings *settings, struct node_share share,
 }
 
 static void describe(const struct settings *settings, const struct device_properties *gpus, int gpu_count,
-                     struct workspace *work, struct machine *machine)
+                     struct team team, struct workspace *work, struct machine *machine)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     bool calibrated = load_profile(settings, work);
@@ -117,7 +117,7 @@ static void describe(const struct settings *settings, const struct device_proper
         gpu_count = guess_gpus(&settings->devices, work);
         gpus = work->guesses;
     }
-    struct node_share share = node_share_read(settings);
+    struct node_share share = node_share_of_team(settings, team);
     machine_builtin(machine, &work->cpu, share.cores,
                     copy_threads(settings, share, &work->profile.machine.host), gpus, gpu_count);
     if (calibrated)
@@ -128,15 +128,34 @@ static void describe(const struct settings *settings, const struct device_proper
         machine->gpus[g].processor.emulated_from = settings->fp64 == FP64_EMULATED;
 }
 
-struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
-                                 int gpu_count)
+static struct machine *new_machine(const struct settings *settings, const struct device_properties *gpus,
+                                   int gpu_count, struct team team)
 {
     int saved_errno = errno;
     struct workspace *work = calloc(1, sizeof *work);
     struct machine *machine = work ? malloc(sizeof *machine) : NULL;
     if (machine)
-        describe(settings, gpus, gpu_count, work, machine);
+        describe(settings, gpus, gpu_count, team, work, machine);
     free(work);
     errno = saved_errno;
+    return machine;
+}
+
+struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
+                                 int gpu_count)
+{
+    return new_machine(settings, gpus, gpu_count, (struct team){0});
+}
+
+struct machine *machine_describe_team(const struct settings *settings, const struct machine *own,
+                                      struct team team)
+{
+    struct device_properties *gpus = calloc(MAX_GPUS, sizeof *gpus);
+    for (int g = 0; gpus && g < own->gpu_count; g++)
+        gpus[g] = own->gpus[g].properties;
+    struct machine *machine = gpus ? new_machine(settings, gpus, own->gpu_count, team) : NULL;
+    for (int g = 0; machine && g < own->gpu_count; g++)
+        machine->gpus[g].processor.emulated_from = own->gpus[g].processor.emulated_from;
+    free(gpus);
     return machine;
 }

@@ -17,6 +17,18 @@ struct node_share {
 
 struct node_share node_share_read(const struct settings *settings);
 
+/* Its local_ranks alone, which reads no file. */
+int node_ranks(void);
+
+/* Ranks of one node that sleep while one of them computes for all. */
+struct team {
+    int ranks, cpus;
+};
+
+/* The part of the node that the team has, counting teams as ranks. Its ranks are taken to be like this one.
+ */
+struct node_share node_share_of_team(const struct settings *settings, struct team team);
+
 /* Whether NVIDIA's kernel driver is loaded. Does not start it. */
 bool driver_is_present(void);
 
@@ -25,6 +37,10 @@ bool driver_is_present(void);
  * warning per process. The result is never freed; NULL without memory. */
 struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
                                  int gpu_count);
+
+/* Likewise, for a team that has the GPUs of `own`. */
+struct machine *machine_describe_team(const struct settings *settings, const struct machine *own,
+                                      struct team team);
 
 /* The profile that these settings lead to. */
 struct profile_status {

@@ -3,8 +3,9 @@
 #pragma once
 
 #include "devmem/engine/engine.h"
-#include "dispatch/settings/settings.h"
-#include "perfdb/model/machine.h"
+#include "dispatch/route/describe.h"
+
+#include <sched.h>
 
 /* size_test.c */
 
@@ -56,6 +57,13 @@ const struct machine *gate_started_machine(const char **reason);
 
 /* The GPUs that are open, or that will be once the engine has started. */
 unsigned gate_open_gpus(void);
+
+/* This rank will compute for a team that has these CPUs. Unless it has begun, the start then provides for the
+ * largest such team: its copy threads, its cards and its share of their memory. */
+void gate_lead(struct team team, const cpu_set_t *cpus);
+
+/* A model from gate_machine, with the team's cores in place of this rank's. Never freed. */
+const struct machine *gate_team_machine(const struct machine *own, struct team team);
 
 /* preparation.c */
 

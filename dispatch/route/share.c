@@ -210,3 +210,22 @@ struct node_share node_share_read(const struct settings *settings)
     errno = saved_errno;
     return share;
 }
+
+int node_ranks(void)
+{
+    return place_on_node().ranks;
+}
+
+struct node_share node_share_of_team(const struct settings *settings, struct team team)
+{
+    struct node_share share = node_share_read(settings);
+    if (team.ranks <= 1)
+        return share;
+    share.local_rank /= team.ranks;
+    share.local_ranks = (int)divide_up(share.local_ranks, team.ranks);
+    share.cores = at_most(share.cores * team.ranks, team.cpus);
+    if (settings->threads == 0)
+        share.copy_threads =
+            at_most(at_most(share.copy_threads * team.ranks, team.cpus), DEFAULT_COPY_THREADS);
+    return share;
+}

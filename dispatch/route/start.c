@@ -1,4 +1,5 @@
 /* Starting the GPUs, and the model of the machine before and after. */
+#include "devmem/copy/numa.h"
 #include "devmem/process/exits.h"
 #include "dispatch/report/log.h"
 #include "dispatch/route/describe.h"
@@ -7,9 +8,26 @@
 #include <errno.h>
 #include <stdlib.h>
 
+struct team_model {
+    const struct machine *own, *machine;
+    struct team team;
+    struct team_model *next;
+};
+
+static _Atomic struct team largest_team;
+
 bool gate_waits_for_gpus(const struct settings *settings)
 {
     return settings->offload == OFFLOAD_ALWAYS || settings->reproducible;
+}
+
+void gate_lead(struct team team, const cpu_set_t *cpus)
+{
+    struct team largest = largest_team;
+    if (team.ranks <= 1 || team.ranks <= largest.ranks || engine_state() != ENGINE_COLD)
+        return;
+    affinity_borrow(cpus);
+    largest_team = team;
 }
 
 void gate_start(void)
@@ -18,7 +36,7 @@ void gate_start(void)
         return;
     const struct settings *settings = gate_settings();
     sigset_t mask = signals_hold(0);
-    struct node_share share = node_share_read(settings);
+    struct node_share share = node_share_of_team(settings, largest_team);
     struct engine_options options = {.simulated = settings->devices.simulated,
                                      .card_count = settings->devices.count,
                                      .local_rank = share.local_rank,
@@ -125,6 +143,34 @@ const struct machine *gate_machine(const char **reason)
     *reason = guess ? NULL : "out of host memory";
     /* A guess would make the route depend on when the call came. */
     return gate_settings()->reproducible ? gate_started_machine(reason) : guess;
+}
+
+static const struct machine *describe_team(const struct machine *own, struct team team)
+{
+    const struct engine *engine = engine_state() == ENGINE_READY ? engine_await() : NULL;
+    struct machine *machine = machine_describe_team(gate_settings(), own, team);
+    if (machine && engine && engine->threads < machine->host.copy_threads)
+        machine->host.copy_threads = engine->threads;
+    return machine ? machine : own;
+}
+
+const struct machine *gate_team_machine(const struct machine *own, struct team team)
+{
+    static struct team_model *_Atomic models;
+    if (team.ranks <= 1)
+        return own;
+    for (const struct team_model *model = models; model; model = model->next)
+        if (model->own == own && model->team.ranks == team.ranks && model->team.cpus == team.cpus)
+            return model->machine;
+    sigset_t mask = signals_hold(0);
+    struct team_model *model = malloc(sizeof *model);
+    if (model) {
+        *model = (struct team_model){own, describe_team(own, team), team, models};
+        while (!atomic_compare_exchange_weak(&models, &model->next, model))
+            continue;
+    }
+    signals_release(&mask);
+    return model ? model->machine : own;
 }
 
 unsigned gate_open_gpus(void)
