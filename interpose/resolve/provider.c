@@ -48,6 +48,13 @@ static bool is_cudnn(const struct symbol *symbol)
     return strncmp(symbol->routine, "cudnn", strlen("cudnn")) == 0;
 }
 
+/* No stand-in would share the program's MPI and grids. No name of the BLAS or LAPACK begins like these. */
+static bool is_scalapack(const struct symbol *symbol)
+{
+    return symbol->routine[0] == 'p' || strstr(symbol->routine, "blacs_") ||
+           strcmp(symbol->routine, "sl_init") == 0;
+}
+
 static enum width usual_width(const struct symbol *symbol)
 {
     return spelling_is_64(symbol->spelling) ? WIDTH_64 : WIDTH_32;
@@ -144,6 +151,14 @@ struct provider provider_choose(const struct symbol *symbol, uintptr_t return_ad
     struct provider own = search_past_switchers(symbol, return_address, search);
     if (own.definition.address && is_cudnn(symbol))
         return (struct provider){own.definition, symbol->spelling, WIDTH_32};
+    if (own.definition.address && is_scalapack(symbol))
+        return own;
+    if (is_scalapack(symbol)) {
+        log_message(LOG_LEVEL_ERROR,
+                    "the program called %s, but it has loaded no ScaLAPACK; link or preload one",
+                    spell(symbol->spelling, symbol->routine).text);
+        _exit(EXIT_UNDEFINED_SYMBOL);
+    }
     const char *chosen = settings_get()->cpu_blas;
     struct provider provider = {0};
     if (chosen)

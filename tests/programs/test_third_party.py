@@ -24,7 +24,7 @@ OFFLOADED = {
     "dftb": [["dpotrf", "dsyevr", "dtrsm", "dsyrk"]],
     "xtb": [["dsygvd", "dgemm"]],
     "espresso": [["dgemm", "dsygvx"]],
-    "scalapack": [["dgemm", "dtrsm"]],
+    "scalapack": [["pdgemm", "pdgetrf", "pdgetrs", "pdsyevd"]],
     "csdp": [["dpotrf", "dgemm"]],
     "gemma": [["dgemm"], ["dsyevr", "dgemm"]],
 }

@@ -1,4 +1,5 @@
 /* Tells the settings which routines can be offloaded. Part of the library and of the `ulms` command. */
+#include "dispatch/distributed/signature.h"
 #include "dispatch/lapack/problem.h"
 #include "dispatch/settings/skip.h"
 #include "dispatch/vector/vector.h"
@@ -25,6 +26,8 @@ static bool matches_in_precision(const char *pattern, enum element element)
         found |= matches(pattern, routine_name(family, element));
     for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++)
         found |= matches(pattern, lapack_name(routine, element));
+    for (enum distributed_routine routine = 0; routine < DISTRIBUTED_COUNT; routine++)
+        found |= matches(pattern, distributed_signature(routine, element)->name);
     for (struct vector_call call = {.element = element}; call.operation < VECTOR_OPERATION_COUNT;
          call.operation++)
         found |= matches(pattern, vector_name(&call));

@@ -45,6 +45,7 @@ class Binary(unittest.TestCase):
     def test_exports_nothing_else(self):
         intended = re.compile(
             r"(scipy_)?(cblas_i?[sdcz]\w+|i?[sdcz][a-z0-9]+(_batch(_strided)?)?_(64_)?)"
+            r"|p[sdcz][a-z0-9]+_|pilaenv_|sl_init_|blacs_grid(init|map)_|Cblacs_grid(init|map)"
             r"|mkl_sparse_\w+|cu(da|dnn)?[A-Z]\w+|__cuda\w+|dl(close|sym)|ulms_\w+"
             r"|(m|c|re|aligned_)alloc|(posix_)?memalign|free|malloc_trim|__gmon_start__"
         )

@@ -1,0 +1,55 @@
+#include "dispatch/distributed/cost.h"
+
+#include "perfdb/model/arithmetic.h"
+
+/* Of a threaded library on the same cores. ScaLAPACK seldom does so well, and on several nodes never; but
+ * that mistake only forgoes a gain, until the first call has been timed. */
+static const double real_efficiency = 0.7;
+/* Ranks copy short runs, each with one thread. The leader alone unpacks what comes over the network. */
+static const double rank_copy = 3.5e9, network_bandwidth = 2.5e9;
+static const double meeting_seconds = 200e-6, far_rank_seconds = 50e-6;
+static const double required_gain = 1.2;
+
+enum { NARROWEST_PANEL = 256, WIDEST_PANEL = 2048 };
+
+static double bytes_moved(const struct distributed_request *request)
+{
+    double bytes = 0;
+    for (const struct part *part = request->parts; part < request->parts + PART_COUNT; part++)
+        bytes += (double)part_bytes(part) * (part->read + part->written) / (part->mask ? 2 : 1);
+    return bytes;
+}
+
+void forecast_gathering(const struct distributed_request *request, struct spread spread,
+                        const struct machine *machine, struct forecast *forecast)
+{
+    const struct processor *cpu = &machine->host.processor;
+    double near = (double)spread.near_ranks / spread.ranks, bytes = bytes_moved(request);
+    double moving = meeting_seconds + far_rank_seconds * (spread.ranks - spread.near_ranks) +
+                    near * bytes / lesser(spread.near_ranks * rank_copy, cpu->bandwidth / 2) +
+                    (1 - near) * bytes / network_bandwidth;
+    forecast->cpu_seconds *= near / real_efficiency;
+    forecast->cpu_joules /= real_efficiency;
+    forecast->gpu_seconds += moving;
+    forecast->gpu_joules += moving * cpu->watts / near;
+    forecast->margin = greater(forecast->margin, required_gain);
+}
+
+/* PBLAS multiplies panels of 32, which neither a GPU nor a CPU does well. Wider ones take memory, so they
+ * stay well below the size of a rank's own parts. */
+int32_t panel_width(const struct distributed_request *request, struct coordinates shape)
+{
+    const struct call *call = &request->product;
+    if (!request->signature->is_product || call->family != FAMILY_GEMM)
+        return 0;
+    int64_t share =
+        smaller(smaller(call->m, call->n), call->k) / (shape.row > shape.col ? shape.row : shape.col);
+    return (int32_t)smaller(share / 2 / NARROWEST_PANEL * NARROWEST_PANEL, WIDEST_PANEL);
+}
+
+size_t panel_bytes(const struct distributed_request *request, struct coordinates shape)
+{
+    const struct call *call = &request->product;
+    int64_t length = (call->m + call->n + call->k) / smaller(shape.row, shape.col);
+    return (size_t)(length * panel_width(request, shape)) * element_size(call->element);
+}

@@ -1,0 +1,20 @@
+/* Predicted times of a distributed call. Pure. */
+#pragma once
+
+#include "dispatch/distributed/request.h"
+#include "dispatch/route/route.h"
+
+struct spread {
+    int ranks, near_ranks; /* of the grid: in all, and on the leader's node */
+};
+
+/* Turns the forecast of the local call, on a machine with the cores of the near ranks, into that of gathering
+ * it against that of the real routine. */
+void forecast_gathering(const struct distributed_request *request, struct spread spread,
+                        const struct machine *machine, struct forecast *forecast);
+
+/* How wide PBLAS's panels should be for a product that is not gathered; 0 to leave them as they are. */
+int32_t panel_width(const struct distributed_request *request, struct coordinates shape);
+
+/* At most what a rank needs for panels of that width. */
+size_t panel_bytes(const struct distributed_request *request, struct coordinates shape);
