@@ -54,6 +54,20 @@ class Explain(unittest.TestCase):
             )
             self.assertEqual(planned(routine, *sizes, *words, offload="always")["bytes_up"], plan["bytes_up"])
 
+    def test_scalapack_is_gathered_until_the_nodes_are_many(self):
+        call = ("--profile", SAMPLE, "pdgemm", 20000)
+        one, two, many = (planned(*call, "--grid", "16x16", "--nodes", nodes) for nodes in (1, 2, 256))
+        self.assertEqual([plan["route"] for plan in (one, two, many)], ["gpu", "gpu", "cpu"])
+        self.assertGreater(two["gpu_seconds"], one["gpu_seconds"])
+        self.assertIn("ULMS_ALL_RANKS", two["reason"])
+        for routine in "pdsyevd", "pzhegvx", "pssygst", "pcherk", "pdtrsm", "pdgesv":
+            self.assertEqual(planned("--profile", SAMPLE, routine, 12000)["route"], "gpu", routine)
+        self.assertEqual([planned("pdgetrs", 900, 7)[size] for size in "mnk"], [900, 900, 7])
+        self.assertEqual(planned("pdsyevd", 100)["reason"], "the call is small")
+        self.assertIn("lacks the memory", planned("pdgemm", 700000)["reason"])
+        for bad in "pdgemm 9 --grid 4", "pdgemm 9 --nodes 0", "dgemm 9 9 9 --nodes 2", "pdsyevd 9 --job N":
+            self.assertEqual(explain(*bad.split(), check=False).returncode, 2, bad)
+
     def test_settings_apply(self):
         self.assertEqual(planned("dgemm", 9000, 9000, 9000, offload="never")["route"], "cpu")
         self.assertEqual(

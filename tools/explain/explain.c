@@ -113,7 +113,7 @@ int explain_main(int argc, char **argv)
         return status == REQUEST_HELPED ? EXIT_SUCCESS : 2;
 
     const char *trouble = NULL;
-    struct explanation explanation = {0};
+    struct explanation explanation = {.elsewhere = request.profile};
     if (!request.subject.kind->describe(&request.subject, &explanation))
         return 2;
     if (!explanation.tiled && (request.show == explain_as_svg || request.show == explain_as_dot)) {

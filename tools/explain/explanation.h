@@ -11,6 +11,7 @@ struct explanation {
     bool tiled;                  /* else the plan has no graph, layout or candidates */
     double flops, floor_seconds; /* 0 if unknown */
     const struct machine *machine;
+    bool elsewhere; /* that machine is a profile's */
     struct plan plan;
     char title[128]; /* such as "dgemm m=4 n=5 k=6" */
 };

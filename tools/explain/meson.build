@@ -1,2 +1,2 @@
-explain_sources = files('dot.c', 'explain.c', 'json.c', 'request.c', 'subject.c', 'svg.c', 'text.c',
-                         'tiled.c', 'units.c', 'untiled.c')
+explain_sources = files('distributed.c', 'dot.c', 'explain.c', 'json.c', 'request.c', 'subject.c', 'svg.c',
+                         'text.c', 'tiled.c', 'units.c', 'untiled.c')

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <getopt.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const char help[] =
@@ -16,6 +17,7 @@ static const char help[] =
     "  ulms explain dgesv N K        any LAPACK routine, with its own sizes in order\n"
     "  ulms explain sgemm_batch M N K COUNT\n"
     "  ulms explain mkl_sparse_d_mm ROWS COLUMNS ENTRIES WIDTH\n"
+    "  ulms explain pdsyevd N        a ScaLAPACK routine, with its own sizes or one for all\n"
     "\n"
     "  --json              print JSON\n"
     "  --svg [FILE.svg]    draw the schedule as a timeline\n"
@@ -27,6 +29,8 @@ static const char help[] =
     "  --side L|R          default L\n"
     "  --uplo L|U          default L\n"
     "  --job LETTER        LAPACK's jobz; default V, or S for an SVD\n"
+    "  --grid PxQ          ScaLAPACK's ranks; default one for each core\n"
+    "  --nodes N           that they are spread over, each like this machine; default 1\n"
     "  --memory KIND       pageable (default), pinned, or untouched for an output that\n"
     "                      was just allocated\n"
     "  -h, --help          print this help\n"
@@ -35,6 +39,7 @@ static const char help[] =
     "as in a program. ULMS_DEVICES=sim:8 plans for eight simulated GPUs.\n";
 
 static const double largest_size = 2147483647;
+enum { LARGEST_COUNT = 10000 };
 
 static bool whole_text_is_number(const char *text, double *value)
 {
@@ -55,6 +60,31 @@ static bool read_memory(struct request *request)
     request->output = untouched ? MEMORY_UNTOUCHED : request->inputs;
     return pinned || untouched || strcasecmp(optarg, "pageable") == 0 ||
            complain("--memory takes pageable, pinned or untouched, not \"%s\"", optarg);
+}
+
+/* Moves past it. 0 unless it is a whole number in range. */
+static int read_count(const char **text)
+{
+    char *end = NULL;
+    long count = isdigit((unsigned char)**text) ? strtol(*text, &end, 10) : 0;
+    *text = end ? end : *text;
+    return count <= LARGEST_COUNT ? (int)count : 0;
+}
+
+static bool read_grid(struct call_options *options)
+{
+    const char *text = optarg;
+    options->grid_rows = read_count(&text);
+    return (options->grid_rows && *text++ == 'x' && (options->grid_columns = read_count(&text)) && !*text) ||
+           complain("--grid takes rows and columns from 1 to %d, as in 4x8, not \"%s\"", LARGEST_COUNT,
+                    optarg);
+}
+
+static bool read_nodes(struct call_options *options)
+{
+    const char *text = optarg;
+    return ((options->nodes = read_count(&text)) && !*text) ||
+           complain("--nodes takes a number from 1 to %d, not \"%s\"", LARGEST_COUNT, optarg);
 }
 
 /* The file may follow as the next word if its ending shows that it is one. */
@@ -99,6 +129,10 @@ static bool read_option(int code, char **argv, struct request *request, struct c
         return read_letter("uplo", "LU", &options->uplo);
     case 'J':
         return read_letter("job", "NVSAO", &options->job);
+    case 'G':
+        return read_grid(options);
+    case 'N':
+        return read_nodes(options);
     case ':':
         return complain("%s needs a value", argv[optind - 1]);
     default:
@@ -111,8 +145,9 @@ static bool read_option(int code, char **argv, struct request *request, struct c
 
 static bool read_routine(const char *word, struct subject *subject)
 {
-    static const struct subject_kind *const kinds[] = {&level3_subjects, &batch_subjects, &lapack_subjects,
-                                                       &sparse_subjects, &vector_subjects};
+    static const struct subject_kind *const kinds[] = {&level3_subjects, &batch_subjects,
+                                                       &lapack_subjects, &sparse_subjects,
+                                                       &vector_subjects, &distributed_subjects};
     for (size_t i = 0; word[i] && i + 1 < sizeof subject->name; i++)
         subject->name[i] = (char)tolower((unsigned char)word[i]);
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds && !subject->kind; i++)
@@ -150,6 +185,7 @@ enum request_status request_parse(int argc, char **argv, struct request *request
         {"trans", required_argument, NULL, 'A'},  {"transa", required_argument, NULL, 'A'},
         {"transb", required_argument, NULL, 'B'}, {"side", required_argument, NULL, 'S'},
         {"uplo", required_argument, NULL, 'U'},   {"job", required_argument, NULL, 'J'},
+        {"grid", required_argument, NULL, 'G'},   {"nodes", required_argument, NULL, 'N'},
         {"help", no_argument, NULL, 'h'},         {0},
     };
     *request = (struct request){.show = explain_as_text};

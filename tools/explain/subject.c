@@ -31,7 +31,8 @@ bool expect_options(const struct subject *subject, const char *allowed)
         const char *name;
         bool given;
     } all[] = {{"--transa", options->trans_a}, {"--transb", options->trans_b}, {"--side", options->side},
-               {"--uplo", options->uplo},      {"--job", options->job},        {"--beta", options->has_beta}};
+               {"--uplo", options->uplo},      {"--job", options->job},        {"--beta", options->has_beta},
+               {"--grid", options->grid_rows}, {"--nodes", options->nodes}};
     for (size_t i = 0; i < sizeof all / sizeof *all; i++)
         if (all[i].given && !strstr(allowed, all[i].name))
             return complain("%s has no %s", subject->name, all[i].name);

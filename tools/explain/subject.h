@@ -10,6 +10,7 @@ struct call_options {
     char trans_a, trans_b, side, uplo, job;
     bool has_beta;
     double beta;
+    int grid_rows, grid_columns, nodes; /* likewise */
 };
 
 struct subject {
@@ -28,9 +29,17 @@ struct subject_kind {
     void (*plan)(const struct subject *subject, const struct budget *budget, struct explanation *explanation);
 };
 
-/* In tiled.c, and in untiled.c. */
+/* In tiled.c, in untiled.c, and in distributed.c. */
 extern const struct subject_kind level3_subjects, batch_subjects;
 extern const struct subject_kind lapack_subjects, sparse_subjects, vector_subjects;
+extern const struct subject_kind distributed_subjects;
+
+/* The plan of a call that is not tiled. `gpu` has the bytes and the bottleneck. */
+struct forecast;
+void plan_from(struct forecast forecast, struct estimate gpu, const struct budget *budget, struct plan *plan);
+
+/* The cost models always ask about a first GPU. */
+const struct machine *with_a_gpu(const struct machine *machine);
 
 /* Prints a fault of the command line. False. */
 bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));

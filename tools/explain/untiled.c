@@ -8,9 +8,7 @@
 
 #include <string.h>
 
-/* `gpu` has the bytes and the bottleneck. */
-static void plan_from(struct forecast forecast, struct estimate gpu, const struct budget *budget,
-                      struct plan *plan)
+void plan_from(struct forecast forecast, struct estimate gpu, const struct budget *budget, struct plan *plan)
 {
     plan->cpu = (struct estimate){.seconds = forecast.cpu_seconds, .joules = forecast.cpu_joules};
     plan->reason = forecast.obstacle;
@@ -26,8 +24,7 @@ static void plan_from(struct forecast forecast, struct estimate gpu, const struc
     }
 }
 
-/* The cost models always ask about a first GPU. */
-static const struct machine *with_a_gpu(const struct machine *machine)
+const struct machine *with_a_gpu(const struct machine *machine)
 {
     static struct machine completed;
     if (machine->gpu_count > 0)

@@ -1,0 +1,157 @@
+/* ScaLAPACK's calls, on nodes that are all like the machine in hand. */
+#include "dispatch/distributed/cost.h"
+#include "dispatch/distributed/grid.h"
+#include "dispatch/distributed/local.h"
+#include "dispatch/lapack/cost.h"
+#include "perfdb/host/memory.h"
+#include "tools/explain/subject.h"
+
+#include <string.h>
+
+static bool is_distributed(const char *name)
+{
+    return distributed_by_name(name);
+}
+
+static bool takes(const struct subject *subject, enum argument_role role)
+{
+    return distributed_by_name(subject->name)->places[role].present;
+}
+
+/* The sizes come in the order of the routine's own arguments, or one stands for all. */
+static int64_t size_of(const struct subject *subject, enum argument_role role)
+{
+    int place = 0;
+    for (enum argument_role earlier = ARG_m; earlier < role && subject->size_count > 1; earlier++)
+        place += takes(subject, earlier);
+    return subject->sizes[place];
+}
+
+static struct distributed_request request_of(const struct subject *subject)
+{
+    const struct distributed_signature *signature = distributed_by_name(subject->name);
+    struct distributed_request request = {.signature = signature};
+    int64_t m = size_of(subject, ARG_m), n = size_of(subject, ARG_n), k = size_of(subject, ARG_k);
+    if (signature->is_product)
+        request.product = call_of_shape((enum family)signature->local, signature->element, m, n, k);
+    else
+        request.problem = problem_of_shape((enum routine)signature->local, signature->element, m, n, k);
+    request.product.beta.real = subject->options.beta;
+    if (subject->options.job)
+        request.problem.job = subject->options.job;
+    return request;
+}
+
+static int nodes_of(const struct subject *subject)
+{
+    return subject->options.nodes ? subject->options.nodes : 1;
+}
+
+static bool describe(const struct subject *subject, struct explanation *explanation)
+{
+    const struct call_options *options = &subject->options;
+    const char *names = takes(subject, ARG_m) ? (takes(subject, ARG_k) ? "M N K" : "M N")
+                                              : (takes(subject, ARG_k) ? "N K" : "N");
+    if ((subject->size_count != 1 && !expect_sizes(subject, names)) ||
+        !expect_options(subject, takes(subject, ARG_job)    ? "--grid --nodes --job"
+                                 : takes(subject, ARG_beta) ? "--grid --nodes --beta"
+                                                            : "--grid --nodes"))
+        return false;
+    struct distributed_request request = request_of(subject);
+    if (options->job && !strchr(request.signature->places[ARG_job].letters, options->job))
+        return complain("%s does not take --job %c", subject->name, options->job);
+    if (options->grid_rows && options->grid_rows * options->grid_columns < options->nodes)
+        return complain("the grid has fewer ranks than there are nodes");
+    if (request.signature->is_product)
+        set_sizes(subject, explanation, request.product.m, request.product.n, request.product.k);
+    else
+        set_sizes(subject, explanation, request.problem.m, request.problem.n, request.problem.k);
+    return true;
+}
+
+/* By default a rank for each core, as nearly square as can be. */
+static struct coordinates shape_of(const struct subject *subject, const struct machine *machine)
+{
+    if (subject->options.grid_rows)
+        return (struct coordinates){subject->options.grid_rows, subject->options.grid_columns};
+    int ranks = nodes_of(subject) * machine->host.cores, rows = 1;
+    for (int divisor = 2; divisor * divisor <= ranks; divisor++)
+        rows = ranks % divisor == 0 ? divisor : rows;
+    return (struct coordinates){rows, ranks / rows};
+}
+
+static struct forecast forecast_product(const struct call *call, const struct machine *machine,
+                                        struct budget budget, struct estimate *gpu)
+{
+    double seconds = kernel_seconds(&machine->host.processor, call);
+    struct forecast forecast = {.cpu_seconds = seconds,
+                                .cpu_joules = seconds * machine->host.processor.watts};
+    if (!has_gpus(&budget))
+        return forecast;
+    struct plan plan = {0};
+    budget.force_gpu = true;
+    plan_call(call, machine, &budget, &plan);
+    *gpu = plan.gpu.estimate;
+    forecast.obstacle = plan.graph.node_count ? NULL : plan.reason;
+    forecast.gpu_seconds = gpu->seconds;
+    forecast.gpu_joules = gpu->joules;
+    plan_free(&plan);
+    return forecast;
+}
+
+static struct forecast forecast_problem(const struct problem *problem, const struct machine *machine,
+                                        const struct budget *budget, struct estimate *gpu)
+{
+    struct lapack_call call = {.problem = *problem, .pieces = no_cpu_library};
+    struct forecast forecast = lapack_forecast(&call, machine, budget->memory[0], budget->force_gpu);
+    struct lapack_estimate parts = lapack_estimate(problem, !call.quick_way, machine);
+    *gpu = (struct estimate){
+        .bytes_up = parts.bytes_up, .bytes_down = parts.bytes_down, .bottleneck = "kernels"};
+    return forecast;
+}
+
+static const char *obstacle_of(struct distributed_request *request, struct spread spread,
+                               const struct budget *budget, const struct explanation *explanation)
+{
+    if (request_is_small(request) && !budget->force_gpu)
+        return "the call is small";
+    if (spread.ranks > MOST_RANKS)
+        return "the grid has too many ranks to gather";
+    bool fits = (double)explanation->n * (double)(explanation->m + explanation->k) < (double)MOST_ELEMENTS &&
+                (explanation->elsewhere || host_can_spare(request->stage_bytes));
+    return fits ? NULL : "the leading rank lacks the memory to gather the call";
+}
+
+static void plan(const struct subject *subject, const struct budget *budget, struct explanation *explanation)
+{
+    const struct machine *machine = with_a_gpu(explanation->machine);
+    struct distributed_request request = request_of(subject);
+    struct coordinates shape = shape_of(subject, machine);
+    struct spread spread = {shape.row * shape.col,
+                            (int)divide_up((int64_t)shape.row * shape.col, nodes_of(subject))};
+    size_t length = strlen(explanation->title);
+    snprintf(explanation->title + length, sizeof explanation->title - length, " grid=%dx%d nodes=%d",
+             shape.row, shape.col, nodes_of(subject));
+    if (!explanation->m || !explanation->n || (takes(subject, ARG_k) && !explanation->k)) {
+        explanation->plan.reason = "the call is empty";
+        return;
+    }
+    request_shape_parts(&request);
+    struct estimate gpu = {0};
+    struct forecast forecast = request.signature->is_product
+                                   ? forecast_product(&request.product, machine, *budget, &gpu)
+                                   : forecast_problem(&request.problem, machine, budget, &gpu);
+    double computing = forecast.gpu_seconds;
+    forecast_gathering(&request, spread, machine, &forecast);
+    if (forecast.gpu_seconds > 2 * computing)
+        gpu.bottleneck = "gathering";
+    const char *obstacle = obstacle_of(&request, spread, budget, explanation);
+    forecast.obstacle = obstacle ? obstacle : forecast.obstacle;
+    plan_from(forecast, gpu, budget, &explanation->plan);
+    if (explanation->plan.route != ROUTE_CPU)
+        explanation->plan.reason = nodes_of(subject) > 1
+                                       ? "it is gathered on one rank, if ULMS_ALL_RANKS is on"
+                                       : "it is gathered on one rank";
+}
+
+const struct subject_kind distributed_subjects = {is_distributed, describe, plan};
