@@ -20,15 +20,32 @@ static double bytes_moved(const struct distributed_request *request)
     return bytes;
 }
 
+/* In wide panels on each node's GPU. The output goes up and down for every panel, and a node receives the
+ * inputs' rows and columns that cross its part of it. */
+static double spread_seconds(const struct distributed_request *request, int32_t width, double nodes,
+                             const struct machine *machine)
+{
+    const struct part *parts = request->parts;
+    double passes = 2 * (double)divide_up(request->product.k, width);
+    double link = passes * (double)part_bytes(&parts[ARG_C]) / machine->host.staged_both_ways;
+    double inputs = (double)(part_bytes(&parts[ARG_A]) + part_bytes(&parts[ARG_B]));
+    return greater(kernel_seconds(&machine->gpus[0].processor, &request->product), link) / nodes +
+           inputs / __builtin_sqrt(nodes) / network_bandwidth;
+}
+
 void forecast_gathering(const struct distributed_request *request, struct spread spread,
                         const struct machine *machine, struct forecast *forecast)
 {
     const struct processor *cpu = &machine->host.processor;
-    double near = (double)spread.near_ranks / spread.ranks, bytes = bytes_moved(request);
-    double moving = meeting_seconds + far_rank_seconds * (spread.ranks - spread.near_ranks) +
+    int ranks = spread.shape.row * spread.shape.col, width = panel_width(request, spread.shape);
+    double near = (double)spread.near_ranks / ranks, bytes = bytes_moved(request);
+    double moving = meeting_seconds + far_rank_seconds * (ranks - spread.near_ranks) +
                     near * bytes / lesser(spread.near_ranks * rank_copy, cpu->bandwidth / 2) +
                     (1 - near) * bytes / network_bandwidth;
     forecast->cpu_seconds *= near / real_efficiency;
+    if (width && near < 1)
+        forecast->cpu_seconds =
+            lesser(forecast->cpu_seconds, spread_seconds(request, width, 1 / near, machine));
     forecast->cpu_joules /= real_efficiency;
     forecast->gpu_seconds += moving;
     forecast->gpu_joules += moving * cpu->watts / near;

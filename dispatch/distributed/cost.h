@@ -5,11 +5,12 @@
 #include "dispatch/route/route.h"
 
 struct spread {
-    int ranks, near_ranks; /* of the grid: in all, and on the leader's node */
+    struct coordinates shape; /* of the grid */
+    int near_ranks;           /* those on the leader's node */
 };
 
 /* Turns the forecast of the local call, on a machine with the cores of the near ranks, into that of gathering
- * it against that of the real routine. */
+ * it against that of the real routine, which for a product on several nodes may use their GPUs. */
 void forecast_gathering(const struct distributed_request *request, struct spread spread,
                         const struct machine *machine, struct forecast *forecast);
 

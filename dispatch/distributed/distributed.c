@@ -164,9 +164,9 @@ static const char *screen(struct distributed_call *call, const struct message_li
     if (is_small && !grid->forced)
         return small;
     request_shape_parts(request);
-    return request_locate_parts(request, grid->channel.shape, grid->channel.place)
-               ? NULL
-               : "the matrices are replicated, unaligned or invalid";
+    if (!request_locate_parts(request, grid->channel.shape, grid->channel.place))
+        return "the matrices are replicated, unaligned or invalid";
+    return request_is_confined(request) ? "the product lies in one row or column of the grid" : NULL;
 }
 
 /* Not inlined, so that its arithmetic stays within the saved state. */

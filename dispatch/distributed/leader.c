@@ -53,7 +53,7 @@ static void estimate(struct operation *operation, const struct machine *machine,
     struct led_call *self = led(operation);
     const struct process_grid *grid = self->transfer.grid;
     local_estimate(&self->local, teams(operation, machine), forecast);
-    forecast_gathering(self->local.request, (struct spread){grid->channel.ranks, grid->team.ranks},
+    forecast_gathering(self->local.request, (struct spread){grid->channel.shape, grid->team.ranks},
                        teams(operation, machine), forecast);
 }
 

@@ -176,3 +176,20 @@ bool request_locate_parts(struct distributed_request *request, struct coordinate
     pivots->extent = count;
     return request->signature->is_product || is_aligned(request);
 }
+
+static bool lies_at(const struct axis *axis, int64_t place)
+{
+    return axis_held(axis, place, axis->start + axis->extent) - axis_held(axis, place, axis->start) ==
+           axis->extent;
+}
+
+bool request_is_confined(const struct distributed_request *request)
+{
+    const struct part *a = &request->parts[ARG_A];
+    bool one_row = a->rows.places > 1, one_column = a->cols.places > 1;
+    for (const struct part *part = a; part <= &request->parts[ARG_C]; part++) {
+        one_row &= !is_given(part) || lies_at(&part->rows, axis_first_place(&a->rows));
+        one_column &= !is_given(part) || lies_at(&part->cols, axis_first_place(&a->cols));
+    }
+    return request->signature->is_product && (one_row || one_column);
+}

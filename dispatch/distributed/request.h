@@ -50,6 +50,10 @@ int32_t request_context(const struct distributed_request *request);
 bool request_locate_parts(struct distributed_request *request, struct coordinates shape,
                           struct coordinates rank);
 
+/* Whether a product lies within one row or column of the grid. PBLAS then needs no other rank, and would not
+ * notice one that left the call out. */
+bool request_is_confined(const struct distributed_request *request);
+
 /* As in struct operation. */
 double request_multiplications(const struct distributed_request *request);
 

@@ -60,6 +60,7 @@ class Explain(unittest.TestCase):
         self.assertEqual([plan["route"] for plan in (one, two, many)], ["gpu", "gpu", "cpu"])
         self.assertGreater(two["gpu_seconds"], one["gpu_seconds"])
         self.assertIn("ULMS_ALL_RANKS", two["reason"])
+        self.assertIn("panels", many["reason"])
         for routine in "pdsyevd", "pzhegvx", "pssygst", "pcherk", "pdtrsm", "pdgesv":
             self.assertEqual(planned("--profile", SAMPLE, routine, 12000)["route"], "gpu", routine)
         self.assertEqual([planned("pdgetrs", 900, 7)[size] for size in "mnk"], [900, 900, 7])

@@ -115,11 +115,21 @@ static const char *obstacle_of(struct distributed_request *request, struct sprea
 {
     if (request_is_small(request) && !budget->force_gpu)
         return "the call is small";
-    if (spread.ranks > MOST_RANKS)
+    if (spread.shape.row * spread.shape.col > MOST_RANKS)
         return "the grid has too many ranks to gather";
     bool fits = (double)explanation->n * (double)(explanation->m + explanation->k) < (double)MOST_ELEMENTS &&
                 (explanation->elsewhere || host_can_spare(request->stage_bytes));
     return fits ? NULL : "the leading rank lacks the memory to gather the call";
+}
+
+static void name_way(const struct distributed_request *request, struct spread spread, int nodes,
+                     struct plan *plan)
+{
+    if (plan->route != ROUTE_CPU)
+        plan->reason =
+            nodes > 1 ? "it is gathered on one rank, if ULMS_ALL_RANKS is on" : "it is gathered on one rank";
+    else if (plan->gpu.estimate.seconds > 0 && panel_width(request, spread.shape))
+        plan->reason = "it stays with PBLAS, in panels wide enough for each rank's GPU";
 }
 
 static void plan(const struct subject *subject, const struct budget *budget, struct explanation *explanation)
@@ -127,8 +137,7 @@ static void plan(const struct subject *subject, const struct budget *budget, str
     const struct machine *machine = with_a_gpu(explanation->machine);
     struct distributed_request request = request_of(subject);
     struct coordinates shape = shape_of(subject, machine);
-    struct spread spread = {shape.row * shape.col,
-                            (int)divide_up((int64_t)shape.row * shape.col, nodes_of(subject))};
+    struct spread spread = {shape, (int)divide_up((int64_t)shape.row * shape.col, nodes_of(subject))};
     size_t length = strlen(explanation->title);
     snprintf(explanation->title + length, sizeof explanation->title - length, " grid=%dx%d nodes=%d",
              shape.row, shape.col, nodes_of(subject));
@@ -148,10 +157,7 @@ static void plan(const struct subject *subject, const struct budget *budget, str
     const char *obstacle = obstacle_of(&request, spread, budget, explanation);
     forecast.obstacle = obstacle ? obstacle : forecast.obstacle;
     plan_from(forecast, gpu, budget, &explanation->plan);
-    if (explanation->plan.route != ROUTE_CPU)
-        explanation->plan.reason = nodes_of(subject) > 1
-                                       ? "it is gathered on one rank, if ULMS_ALL_RANKS is on"
-                                       : "it is gathered on one rank";
+    name_way(&request, spread, nodes_of(subject), &explanation->plan);
 }
 
 const struct subject_kind distributed_subjects = {is_distributed, describe, plan};

@@ -71,6 +71,18 @@ TEST(threads_follow_the_ranks_and_the_user)
     assert_int_equal(share_in((char *[]){"OMP_NUM_THREADS=1", NULL}, 5).copy_threads, 5);
 }
 
+TEST(a_team_adds_up_its_ranks_parts)
+{
+    SHARE_IN("MPI_LOCALRANKID=40", "MPI_LOCALNRANKS=64", "OMP_NUM_THREADS=1");
+    struct node_share share = node_share_of_team(&(struct settings){0}, (struct team){32, 24});
+    assert_rank(share, 1, 2);
+    assert_int_equal(share.cores, 24);
+    assert_int_equal(share.copy_threads, 16);
+    assert_int_equal(node_share_of_team(&(struct settings){0}, (struct team){4, 24}).copy_threads, 4);
+    assert_int_equal(node_share_of_team(&(struct settings){.threads = 3}, (struct team){4, 24}).copy_threads,
+                     3);
+}
+
 TEST(openblas_with_openmp_heeds_only_openmp)
 {
     int all = SHARE_IN("LANG=C").cores;
@@ -162,6 +174,7 @@ int main(void)
         cmocka_unit_test(torchrun_divides_the_task_that_runs_it),
         cmocka_unit_test(nonsense_counts_as_unset),
         cmocka_unit_test(threads_follow_the_ranks_and_the_user),
+        cmocka_unit_test(a_team_adds_up_its_ranks_parts),
         cmocka_unit_test(openblas_with_openmp_heeds_only_openmp),
         cmocka_unit_test(each_blas_heeds_its_own_variable),
         cmocka_unit_test(affinity_limits_the_cores),
