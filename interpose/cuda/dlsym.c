@@ -5,6 +5,8 @@
  * the jump is not instrumented and uses nothing of the C library but the dynamic loader. */
 #include "interpose/cuda/dlsym.h"
 
+#include "interpose/resolve/search.h"
+
 #include <dlfcn.h>
 #include <stddef.h>
 
@@ -74,6 +76,23 @@ void *dlsym_unhooked(void *handle, const char *name)
     return found;
 }
 
+/* Of our exports only ScaLAPACK's look like this, and nothing that a sanitizer asks for does. */
+BARE static bool may_be_scalapack(const char *name)
+{
+    const char *last = name;
+    while (last[0] && last[1])
+        last++;
+    bool fortran = name[0] == 'p' || name[0] == 'b' || (name[0] == 's' && name[1] == 'l' && name[2] == '_');
+    return (fortran && *last == '_') || (name[0] == 'C' && name[1] == 'b');
+}
+
+/* Fails, and leaves the loader's own message. */
+static void *find_past_us(void *handle, const char *name)
+{
+    (void)handle;
+    return dlsym_unhooked(RTLD_NEXT, name);
+}
+
 dlsym_function *dlsym_choose(void *handle, const char *name);
 
 BARE __attribute__((used)) dlsym_function *dlsym_choose(void *handle, const char *name)
@@ -81,5 +100,8 @@ BARE __attribute__((used)) dlsym_function *dlsym_choose(void *handle, const char
     if (handle != RTLD_NEXT && name && name[0] == 'c' && name[1] == 'u' && name[2] >= 'A' && name[2] <= 'Z' &&
         dlsym_is_hooked(name))
         return dlsym_hooked;
+    /* Our export must not make a program believe that there is a ScaLAPACK. */
+    if (name && may_be_scalapack(name) && search_finds_only_us(name))
+        return find_past_us;
     return next_dlsym();
 }

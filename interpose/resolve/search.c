@@ -152,6 +152,25 @@ struct search_result search_for_caller(const char *name, uintptr_t return_addres
     return search.result;
 }
 
+struct rivalry {
+    const char *name;
+    bool only_us;
+};
+
+static void look_for_rivals(const struct objects *objects, void *context)
+{
+    struct rivalry *rivalry = context;
+    rivalry->only_us = object_find(object_at(objects, (uintptr_t)look_for_rivals), rivalry->name) &&
+                       !first_provider(objects, objects->end, rivalry->name, NULL);
+}
+
+bool search_finds_only_us(const char *name)
+{
+    struct rivalry rivalry = {name, false};
+    objects_visit(look_for_rivals, &rivalry);
+    return rivalry.only_us;
+}
+
 /* A calling library that has the routine itself. */
 struct owner {
     const char *name;

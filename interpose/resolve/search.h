@@ -25,6 +25,9 @@ struct definition search_library(uintptr_t inside, const char *name);
 /* Likewise, for a library that already serves the caller with `routine`. */
 void *search_beside(const void *routine, const char *name);
 
+/* Whether we export the name and no other loaded library does. */
+bool search_finds_only_us(const char *name);
+
 /* The library that made this call, if it is a switcher that tries us out as its back end; else NULL. It may
  * be unable to take a call yet, so it must not be probed. */
 const void *search_trying_switcher(const char *name, uintptr_t return_address);
