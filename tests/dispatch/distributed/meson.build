@@ -1,9 +1,11 @@
 scalapack_testers = files('test_testers.py')
+weak_caller = executable('weak-caller', 'weak_caller.c', pie: true, override_options: ['b_sanitize=none'])
 
 # Each keeps several ranks busy, and ranks that wait for a core wait long.
 foreach name : ['Layouts', 'Disagreement', 'Trouble', 'Hosts']
   test('scalapack-' + name.to_lower(), python, args: [files('test_ranks.py'), name], env: test_env,
-       depends: [libulms, sim_module], suite: ['scalapack', 'heavy'], timeout: 400, is_parallel: false)
+       depends: [libulms, sim_module, weak_caller], suite: ['scalapack', 'heavy'], timeout: 400,
+       is_parallel: false)
 endforeach
 foreach way : [['sdcz'], ['d', 'mpich'], ['z', 'hosts']]
   test('scalapack-testers-' + '-'.join(way), python, args: [scalapack_testers, way], env: test_env,

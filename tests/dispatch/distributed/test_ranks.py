@@ -142,10 +142,14 @@ class Trouble(Ranks):
         self.assert_real(runs, "lacks the memory", ["pdgemm"])
         self.assertEqual(len(re.findall(r" dgemm m=5\d\d n=5\d\d k=256\b.*GPU", runs[0].stderr)), 4 * 4)
 
-    def test_a_program_without_scalapack_is_told(self):
-        probe = "import ctypes; routine = ctypes.CDLL(None).pdgemm_; print('found', flush=True); routine()"
-        run = harness.run([sys.executable, "-c", probe], check=False)
-        self.assertEqual((run.stdout, run.returncode), ("found\n", 127))
+    def test_a_program_without_scalapack_does_not_find_ours(self):
+        names = ["dgemm_", "pdgemm_", "pzheevd_", "pilaenv_", "blacs_gridinit_", "Cblacs_gridmap", "sl_init_"]
+        probe = f"import ctypes; print(*(name for name in {names} if hasattr(ctypes.CDLL(None), name)))"
+        self.assertEqual(harness.run([sys.executable, "-c", probe]).stdout, "dgemm_\n")
+
+    def test_a_weak_reference_without_scalapack_ends_with_a_message(self):
+        run = harness.run([harness.build_dir() / "tests/dispatch/distributed/weak-caller"], check=False)
+        self.assertEqual(run.returncode, 127)
         self.assertIn("has loaded no ScaLAPACK", run.stderr)
 
 
