@@ -76,7 +76,7 @@ static void form_team(struct process_grid *grid, struct roll_call roll)
         for (int rank = 0; rank < grid->channel.ranks; rank++)
             rank_set_add(&roll.ranks, rank);
     grid->near = roll.ranks;
-    grid->team = (struct team){rank_set_count(&grid->near, grid->channel.ranks), CPU_COUNT(&roll.cpus)};
+    grid->team = (struct rank_team){rank_set_count(&grid->near, grid->channel.ranks), CPU_COUNT(&roll.cpus)};
     if (grid->channel.rank == grid->leader)
         gate_lead(grid->team, &roll.cpus);
 }

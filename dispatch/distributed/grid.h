@@ -37,9 +37,9 @@ struct process_grid {
     const char *obstacle; /* why no call is gathered; the rest is then unset */
     bool forced;          /* a rank has ULMS_OFFLOAD=always, so small calls count too */
     int leader;
-    struct rank_set near; /* the ranks of the leader's node */
-    struct team team;     /* those, and their CPUs */
-    int node_ranks;       /* of the whole job, on this rank's node */
+    struct rank_set near;  /* the ranks of the leader's node */
+    struct rank_team team; /* those, and their CPUs */
+    int node_ranks;        /* of the whole job, on this rank's node */
     struct stage_view view;
 };
 

@@ -106,7 +106,7 @@ static void note_ranks(const struct settings *settings, struct node_share share,
 }
 
 static void describe(const struct settings *settings, const struct device_properties *gpus, int gpu_count,
-                     struct team team, struct workspace *work, struct machine *machine)
+                     struct rank_team team, struct workspace *work, struct machine *machine)
 {
     static atomic_flag warned = ATOMIC_FLAG_INIT;
     bool calibrated = load_profile(settings, work);
@@ -129,7 +129,7 @@ static void describe(const struct settings *settings, const struct device_proper
 }
 
 static struct machine *new_machine(const struct settings *settings, const struct device_properties *gpus,
-                                   int gpu_count, struct team team)
+                                   int gpu_count, struct rank_team team)
 {
     int saved_errno = errno;
     struct workspace *work = calloc(1, sizeof *work);
@@ -144,11 +144,11 @@ static struct machine *new_machine(const struct settings *settings, const struct
 struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
                                  int gpu_count)
 {
-    return new_machine(settings, gpus, gpu_count, (struct team){0});
+    return new_machine(settings, gpus, gpu_count, (struct rank_team){0});
 }
 
 struct machine *machine_describe_team(const struct settings *settings, const struct machine *own,
-                                      struct team team)
+                                      struct rank_team team)
 {
     struct device_properties *gpus = calloc(MAX_GPUS, sizeof *gpus);
     for (int g = 0; gpus && g < own->gpu_count; g++)

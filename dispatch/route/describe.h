@@ -21,13 +21,13 @@ struct node_share node_share_read(const struct settings *settings);
 int node_ranks(void);
 
 /* Ranks of one node that sleep while one of them computes for all. */
-struct team {
+struct rank_team {
     int ranks, cpus;
 };
 
 /* The part of the node that the team has, counting teams as ranks. Its ranks are taken to be like this one.
  */
-struct node_share node_share_of_team(const struct settings *settings, struct team team);
+struct node_share node_share_of_team(const struct settings *settings, struct rank_team team);
 
 /* Whether NVIDIA's kernel driver is loaded. Does not start it. */
 bool driver_is_present(void);
@@ -40,7 +40,7 @@ struct machine *machine_describe(const struct settings *settings, const struct d
 
 /* Likewise, for a team that has the GPUs of `own`. */
 struct machine *machine_describe_team(const struct settings *settings, const struct machine *own,
-                                      struct team team);
+                                      struct rank_team team);
 
 /* The profile that these settings lead to. */
 struct profile_status {

@@ -60,10 +60,10 @@ unsigned gate_open_gpus(void);
 
 /* This rank will compute for a team that has these CPUs. Unless it has begun, the start then provides for the
  * largest such team: its copy threads, its cards and its share of their memory. */
-void gate_lead(struct team team, const cpu_set_t *cpus);
+void gate_lead(struct rank_team team, const cpu_set_t *cpus);
 
 /* A model from gate_machine, with the team's cores in place of this rank's. Never freed. */
-const struct machine *gate_team_machine(const struct machine *own, struct team team);
+const struct machine *gate_team_machine(const struct machine *own, struct rank_team team);
 
 /* preparation.c */
 

@@ -216,7 +216,7 @@ int node_ranks(void)
     return place_on_node().ranks;
 }
 
-struct node_share node_share_of_team(const struct settings *settings, struct team team)
+struct node_share node_share_of_team(const struct settings *settings, struct rank_team team)
 {
     struct node_share share = node_share_read(settings);
     if (team.ranks <= 1)

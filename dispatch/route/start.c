@@ -10,20 +10,20 @@
 
 struct team_model {
     const struct machine *own, *machine;
-    struct team team;
+    struct rank_team team;
     struct team_model *next;
 };
 
-static _Atomic struct team largest_team;
+static _Atomic struct rank_team largest_team;
 
 bool gate_waits_for_gpus(const struct settings *settings)
 {
     return settings->offload == OFFLOAD_ALWAYS || settings->reproducible;
 }
 
-void gate_lead(struct team team, const cpu_set_t *cpus)
+void gate_lead(struct rank_team team, const cpu_set_t *cpus)
 {
-    struct team largest = largest_team;
+    struct rank_team largest = largest_team;
     if (team.ranks <= 1 || team.ranks <= largest.ranks || engine_state() != ENGINE_COLD)
         return;
     affinity_borrow(cpus);
@@ -145,7 +145,7 @@ const struct machine *gate_machine(const char **reason)
     return gate_settings()->reproducible ? gate_started_machine(reason) : guess;
 }
 
-static const struct machine *describe_team(const struct machine *own, struct team team)
+static const struct machine *describe_team(const struct machine *own, struct rank_team team)
 {
     const struct engine *engine = engine_state() == ENGINE_READY ? engine_await() : NULL;
     struct machine *machine = machine_describe_team(gate_settings(), own, team);
@@ -154,7 +154,7 @@ static const struct machine *describe_team(const struct machine *own, struct tea
     return machine ? machine : own;
 }
 
-const struct machine *gate_team_machine(const struct machine *own, struct team team)
+const struct machine *gate_team_machine(const struct machine *own, struct rank_team team)
 {
     static struct team_model *_Atomic models;
     if (team.ranks <= 1)

@@ -74,13 +74,13 @@ TEST(threads_follow_the_ranks_and_the_user)
 TEST(a_team_adds_up_its_ranks_parts)
 {
     SHARE_IN("MPI_LOCALRANKID=40", "MPI_LOCALNRANKS=64", "OMP_NUM_THREADS=1");
-    struct node_share share = node_share_of_team(&(struct settings){0}, (struct team){32, 24});
+    struct node_share share = node_share_of_team(&(struct settings){0}, (struct rank_team){32, 24});
     assert_rank(share, 1, 2);
     assert_int_equal(share.cores, 24);
     assert_int_equal(share.copy_threads, 16);
-    assert_int_equal(node_share_of_team(&(struct settings){0}, (struct team){4, 24}).copy_threads, 4);
-    assert_int_equal(node_share_of_team(&(struct settings){.threads = 3}, (struct team){4, 24}).copy_threads,
-                     3);
+    assert_int_equal(node_share_of_team(&(struct settings){0}, (struct rank_team){4, 24}).copy_threads, 4);
+    assert_int_equal(
+        node_share_of_team(&(struct settings){.threads = 3}, (struct rank_team){4, 24}).copy_threads, 3);
 }
 
 TEST(openblas_with_openmp_heeds_only_openmp)
