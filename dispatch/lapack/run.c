@@ -41,7 +41,7 @@ enum device_status lapack_load(struct engine *engine, int gpu)
             log_message(LOG_LEVEL_WARN, "LAPACK calls stay on the CPU: %s",
                         table ? engine->table->error_text() : "ULMS was built without cuSOLVER");
     }
-    if (state == SOLVER_MISSING)
+    if (state == SOLVER_MISSING || !table)
         return DEVICE_FAILED;
     return solvers[gpu] ? DEVICE_OK : table->create(engine->gpus[gpu].device, &solvers[gpu]);
 }
