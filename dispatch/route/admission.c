@@ -123,7 +123,9 @@ const char *admit_start(struct operation *operation, const struct machine *machi
     if (is_cold(operation)) {
         double delay = bid->gpu_seconds + gain_lacking(operation, machine) * greater(router->callers, 1);
         operation->awaits_start = true;
-        operation->alarm_is_set = operation->learning && delay > 0 && delay < alarm_reach * bid->cpu_seconds;
+        /* There is one alarm, and a step leaves it to its routine. */
+        operation->alarm_is_set = operation->learning && !operation->outer_lapack_matrix && delay > 0 &&
+                                  delay < alarm_reach * bid->cpu_seconds;
         if (operation->alarm_is_set)
             prepare(operation, delay, start_seconds(operation, machine));
         return start_unpaid;
@@ -137,14 +139,19 @@ const char *admit_start(struct operation *operation, const struct machine *machi
 
 void note_missed_gain(struct operation *operation, const struct machine *machine, double cpu_seconds)
 {
+    struct router *router = operation->router;
     call_off_alarm(operation);
+    if (!operation->awaits_start && cpu_seconds < shortest_surprise_seconds)
+        return;
+    /* A routine's gain includes what its steps have counted. */
+    int64_t of_steps =
+        operation->lapack_matrix && router->callers <= 1 ? router->evidence - operation->evidence_before : 0;
+    router->evidence -= of_steps;
     /* One that was expected to be better off on the CPU may only have been disturbed. */
     if (operation->awaits_start)
         start_if_due(operation, machine, cpu_seconds);
-    else if (cpu_seconds < shortest_surprise_seconds)
-        return;
     double share = lesser(gain_of(operation, cpu_seconds) / price_of(operation, machine), most_evidence);
-    operation->router->evidence += (int64_t)(share * WHOLE_START);
+    router->evidence += (int64_t)greater(share * WHOLE_START, (double)of_steps);
 }
 
 void note_earlier_gains(struct operation *operation, const struct machine *machine, double seconds)

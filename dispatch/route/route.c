@@ -204,6 +204,7 @@ void route_again(struct operation *rest)
 static void run_on_cpu(struct operation *operation)
 {
     double start = operation->learning ? now(operation) : 0, refused = operation->refused_seconds;
+    operation->evidence_before = operation->router->evidence;
     route_enter_real_routine(operation);
     operation->kind->run_on_cpu(operation);
     route_leave_real_routine(operation);

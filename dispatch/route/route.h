@@ -104,6 +104,7 @@ struct operation {
     const void *outer_lapack_matrix;
     const struct machine *cold_machine; /* set if the call is to count towards a start */
     bool awaits_start, alarm_is_set;    /* the former: the GPUs would have had it otherwise */
+    int64_t evidence_before;            /* the router's, when the real routine began */
     double refused_seconds;             /* that the GPUs took to refuse the call */
     int64_t queued_nanoseconds;         /* its part of the router's */
     int retries;

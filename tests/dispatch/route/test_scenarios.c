@@ -212,6 +212,27 @@ TEST(a_lesser_call_beside_a_large_one_starts_no_gpu_that_goes_unused)
         }
 }
 
+static void make_inner_product(void)
+{
+    struct workload product = {PRODUCT, program.work.size * 2 / 3, program.work.library};
+    struct forecast model = world_model(&product);
+    world.while_on_cpu = NULL;
+    world_call(&product, 0.9 * program.model.cpu_seconds, model.gpu_seconds);
+}
+
+TEST(the_steps_of_a_routine_do_not_count_twice_towards_a_start)
+{
+    for (int64_t size = 2000; size <= 5000; size += size / 10) {
+        begin(typical_gpu(0), FACTORIZATION, size);
+        double cpu = program.model.cpu_seconds;
+        for (int calls = 1; calls * cpu < world.actual->host.cold_start; calls++) {
+            world.while_on_cpu = make_inner_product;
+            world_call(&program.work, 0.1 * cpu, program.model.gpu_seconds);
+        }
+        assert_int_equal(world.starts, 0);
+    }
+}
+
 TEST(a_second_large_call_starts_the_gpu)
 {
     for (int64_t size = 2000; size <= sizes[FACTORIZATION][VAST]; size += size / 50) {
@@ -513,6 +534,7 @@ int main(void)
         cmocka_unit_test(ranks_reckon_with_each_others_starts),
         cmocka_unit_test(ranks_that_would_gain_only_with_the_card_to_themselves_never_start),
         cmocka_unit_test(a_lesser_call_beside_a_large_one_starts_no_gpu_that_goes_unused),
+        cmocka_unit_test(the_steps_of_a_routine_do_not_count_twice_towards_a_start),
         cmocka_unit_test(a_second_large_call_starts_the_gpu),
         cmocka_unit_test(a_huge_call_is_judged_again_on_the_real_card),
         cmocka_unit_test(a_card_with_slow_double_precision),
