@@ -102,7 +102,7 @@ static struct forecast forecast_on_one_card(struct lapack_call *call, const stru
                                                  : NULL,
         .cpu_seconds = best.cpu_seconds,
         .gpu_seconds = best.gpu_seconds,
-        .card_seconds = card_seconds(machine, best.kernel_seconds, best.bytes_up, best.bytes_down),
+        .card = {best.kernel_seconds, best.bytes_up, best.bytes_down},
         .cpu_joules = best.cpu_joules,
         .gpu_joules = best.gpu_joules,
         .margin = required_gain,

@@ -122,17 +122,17 @@ static void estimate(struct operation *operation, const struct machine *machine,
         return;
     }
     const struct plan *plan = &self->shared->plan;
-    *forecast = (struct forecast){
-        .obstacle = plan->graph.node_count ? NULL : plan->reason,
-        .cpu_seconds = crowded_seconds(operation, &machine->host, &self->call, 1,
-                                       plan->cpu.seconds / self->shared->cpu_factor),
-        .gpu_seconds = plan->gpu.estimate.seconds,
-        .card_seconds = card_seconds(machine, kernel_seconds(&machine->gpus[0].processor, &self->call),
-                                     plan->gpu.estimate.bytes_up, plan->gpu.estimate.bytes_down),
-        .cpu_joules = plan->cpu.joules / self->shared->cpu_factor,
-        .gpu_joules = plan->gpu.estimate.joules,
-        .setup = kernel_setup(&self->call),
-        .setup_seconds = kernel_loading_seconds(machine)};
+    *forecast =
+        (struct forecast){.obstacle = plan->graph.node_count ? NULL : plan->reason,
+                          .cpu_seconds = crowded_seconds(operation, &machine->host, &self->call, 1,
+                                                         plan->cpu.seconds / self->shared->cpu_factor),
+                          .gpu_seconds = plan->gpu.estimate.seconds,
+                          .card = {kernel_seconds(&machine->gpus[0].processor, &self->call),
+                                   plan->gpu.estimate.bytes_up, plan->gpu.estimate.bytes_down},
+                          .cpu_joules = plan->cpu.joules / self->shared->cpu_factor,
+                          .gpu_joules = plan->gpu.estimate.joules,
+                          .setup = kernel_setup(&self->call),
+                          .setup_seconds = kernel_loading_seconds(machine)};
 }
 
 static void compute_part(struct cpu_blas *parts, const struct call *part)

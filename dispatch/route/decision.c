@@ -1,5 +1,6 @@
 #include "dispatch/route/decision.h"
 
+#include "dispatch/graph/cost.h"
 #include "dispatch/route/admission.h"
 #include "perfdb/model/arithmetic.h"
 
@@ -99,7 +100,10 @@ const char *decision_take(struct operation *operation, const struct machine *mac
         operation->kind->estimate(operation, machine, forecast);
     double sharing = ranks_alike(operation, machine, machine->host.card_sharers);
     if (sharing > 1)
-        forecast->gpu_seconds = greater(forecast->gpu_seconds, sharing * forecast->card_seconds);
+        forecast->gpu_seconds =
+            greater(forecast->gpu_seconds,
+                    sharing * card_seconds(machine, forecast->card.kernel_seconds, forecast->card.bytes_up,
+                                           forecast->card.bytes_down));
     operation->learning &= forecast->cpu_seconds > 0;
     operation->trial = NO_TRIAL;
     bool set_up = !forecast->setup || forecast->setup->state == SETUP_DONE;

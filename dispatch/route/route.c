@@ -12,6 +12,8 @@
 enum { MOST_RETRIES = 2 };
 /* A longer job outlasts the spinning, and would keep the threads from other calls for too long. */
 static const double longest_loan_seconds = 0.15;
+/* One thread copies less than this sooner than a busy host's threads all come together. */
+static const double least_loan_bytes = 2e6;
 
 _Thread_local bool inside_real_routine __attribute__((tls_model("initial-exec")));
 _Thread_local const void *routed_lapack_matrix __attribute__((tls_model("initial-exec")));
@@ -75,6 +77,17 @@ static bool may_borrow(const struct operation *operation)
            operation->router->callers <= 1 && platform_of(operation)->settings()->host_tuning;
 }
 
+static bool loan_pays(const struct operation *operation)
+{
+    const struct card_work *card = &operation->forecast.card;
+    const struct reusable *inputs = operation->reuse.inputs;
+    bool copies_much =
+        card->bytes_up + card->bytes_down >= least_loan_bytes || inputs[0].due || inputs[1].due;
+    /* Borrowed threads spin anew afterwards, which would slow the copies with which the program follows up.
+     */
+    return copies_much && operation->bid.gpu_seconds < longest_loan_seconds && !strided_copies_are_recent();
+}
+
 static void meet_threads(const struct operation *operation)
 {
     if (!may_borrow(operation))
@@ -104,10 +117,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     operation->outcome.route = ROUTE_GPU;
     operation->outcome.reason = NULL;
     bid->signal_mask = &mask;
-    /* Borrowed threads spin anew afterwards, which would slow the copies with which the program follows up.
-     */
-    bid->borrows =
-        may_borrow(operation) && bid->gpu_seconds < longest_loan_seconds && !strided_copies_are_recent();
+    bid->borrows = may_borrow(operation) && loan_pays(operation);
     operation->router->queued_nanoseconds += operation->queued_nanoseconds;
     const char *refusal = operation->kind->run_on_gpus(operation, machine);
     leave_queue(operation);

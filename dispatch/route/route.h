@@ -13,7 +13,9 @@
 struct forecast {
     const char *obstacle; /* why the GPUs cannot take the call; cpu_seconds should still be set */
     double cpu_seconds, gpu_seconds, cpu_joules, gpu_joules;
-    double card_seconds; /* of gpu_seconds, for which no other process can use the card or its link */
+    struct card_work {
+        double kernel_seconds, bytes_up, bytes_down;
+    } card;
     double margin;       /* the CPU must cost this many times as much, until the GPU is timed; may be 0 */
     struct setup *setup; /* may be NULL; route() marks it done once the GPUs have computed a call */
     double setup_seconds;

@@ -71,7 +71,7 @@ struct forecast spmm_cost(const struct sparse_kernel *product, const struct mach
     return (struct forecast){
         .cpu_seconds = host->processor.latency + cpu,
         .gpu_seconds = on_host + kernel,
-        .card_seconds = card_seconds(machine, kernel, s + b + old_c, c),
+        .card = {kernel, s + b + old_c, c},
         .cpu_joules = (host->processor.latency + cpu) * host->processor.watts,
         .gpu_joules = on_host * host->processor.watts + kernel * device->watts,
         .margin = SPMM_UNTRIED_MARGIN,

@@ -76,7 +76,7 @@ static void estimate(struct operation *operation, const struct machine *machine,
     *forecast = (struct forecast){.obstacle = a->on_card ? NULL : a->why_not,
                                   .cpu_seconds = cpu_seconds,
                                   .gpu_seconds = kernel + moving,
-                                  .card_seconds = card_seconds(machine, kernel, up, down),
+                                  .card = {kernel, up, down},
                                   .cpu_joules = cpu_seconds * cpu->watts,
                                   .gpu_joules = kernel * gpu->watts + moving * cpu->watts};
 }

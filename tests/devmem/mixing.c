@@ -1,5 +1,6 @@
 /* Products after a pause and straight after a threaded call on the CPU. Prints, for either, whether the
- * pool's own threads ran. With an argument, signals take it out of the later ones by longjmp. */
+ * pool's own threads ran. With `longjmp`, signals take it out of the later ones. With `small` it
+ * prints instead whether the BLAS's threads still run after a second of small products. */
 #include <assert.h>
 #include <glob.h>
 #include <pthread.h>
@@ -51,19 +52,21 @@ static char *line_of(const char *path, char *line, int size)
     return line;
 }
 
-/* How often they have been given a core. */
-static long runs_of_copy_threads(void)
+/* How often other threads of that name have been given a core, or for how long. */
+static long runs_of(const char *name, bool nanoseconds)
 {
     long runs = 0;
     glob_t threads;
     assert(glob("/proc/self/task/*/comm", 0, NULL, &threads) == 0);
     for (size_t i = 0; i < threads.gl_pathc; i++) {
         char line[128], path[128];
-        if (strcmp(line_of(threads.gl_pathv[i], line, sizeof line), "ulms-copy\n") != 0)
+        if (strcmp(line_of(threads.gl_pathv[i], line, sizeof line), name) != 0 ||
+            strtol(threads.gl_pathv[i] + strlen("/proc/self/task/"), NULL, 10) == getpid())
             continue;
         snprintf(path, sizeof path, "%.*sschedstat", (int)(strlen(threads.gl_pathv[i]) - strlen("comm")),
                  threads.gl_pathv[i]);
-        runs += strtol(strrchr(line_of(path, line, sizeof line), ' '), NULL, 10);
+        line_of(path, line, sizeof line);
+        runs += strtol(nanoseconds ? line : strrchr(line, ' '), NULL, 10);
     }
     globfree(&threads);
     return runs;
@@ -74,11 +77,11 @@ static int rounds_with_copy_threads(void (*before)(void), int rounds)
     int count = 0;
     for (int round = 0; round < rounds; round++) {
         usleep(5000);
-        long runs = runs_of_copy_threads();
+        long runs = runs_of("ulms-copy\n", false);
         before();
         on_gpu();
         usleep(5000);
-        count += runs_of_copy_threads() > runs;
+        count += runs_of("ulms-copy\n", false) > runs;
     }
     return count;
 }
@@ -110,13 +113,32 @@ static void leave_products(void)
     }
 }
 
+static void make_small_products(int count)
+{
+    const int side = 50;
+    for (int i = 0; i < count; i++) {
+        dgemm_("N", "N", &side, &side, &side, &one, a, &order, a, &order, &zero, c, &order);
+        usleep(1000);
+    }
+}
+
+static bool spins_through_small_products(void)
+{
+    on_cpu();
+    make_small_products(1000);
+    long before = runs_of("mixing\n", true);
+    make_small_products(50);
+    return runs_of("mixing\n", true) > before;
+}
+
 int main(int argc, char **argv)
 {
-    (void)argv;
     for (int i = 0; i < ORDER * ORDER; i++)
         a[i] = 1;
     on_gpu();
     int quiet = rounds_with_copy_threads(pause_long, 2);
+    if (argc > 1 && strcmp(argv[1], "small") == 0)
+        return printf("%d\n", spins_through_small_products()) < 0;
     if (argc > 1)
         leave_products();
     printf("%d %d\n", quiet, rounds_with_copy_threads(on_cpu, ROUNDS));

@@ -41,10 +41,13 @@ class Loan(unittest.TestCase):
 
     def test_spinning_threads_copy_and_sleeping_ones_are_left_asleep(self):
         for library in LIBRARIES:
-            for arguments in ([], ["after calls that were left by longjmp"]):
+            for arguments in ([], ["longjmp"]):
                 with self.subTest(library=library, arguments=arguments):
                     quiet, mixed = self.rounds_without_loan(library, *arguments)
                     self.assertTrue(quiet == 2 and mixed <= ROUNDS / 2, (quiet, mixed))
+
+    def test_calls_that_copy_little_let_the_threads_fall_asleep(self):
+        self.assertEqual(self.rounds_without_loan("OpenBLAS's threads", "small"), (0,))
 
     def test_host_tuning_turns_it_off(self):
         self.assertEqual(self.rounds_without_loan("OpenBLAS's threads", host_tuning="off"), (2, ROUNDS))
