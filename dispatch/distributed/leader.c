@@ -4,6 +4,7 @@
 #include "devmem/process/threads.h"
 #include "dispatch/distributed/cost.h"
 #include "dispatch/distributed/local.h"
+#include "dispatch/distributed/own_core.h"
 #include "dispatch/report/log.h"
 
 struct led_call {
@@ -12,6 +13,7 @@ struct led_call {
     struct transfer transfer;
     size_t filled; /* of the stage */
     bool has_stage;
+    int core; /* on which the call came */
 };
 
 static struct led_call *led(const struct operation *operation)
@@ -19,8 +21,10 @@ static struct led_call *led(const struct operation *operation)
     return (struct led_call *)operation;
 }
 
-static void give_order(const struct process_grid *grid, const struct order *order)
+static void give_order(const struct led_call *self, const struct order *order)
 {
+    const struct process_grid *grid = self->transfer.grid;
+    return_to_core(self->core);
     for (int rank = 0; rank < grid->channel.ranks; rank++)
         if (rank != grid->leader)
             channel_send(&grid->channel, rank, order, sizeof *order);
@@ -85,7 +89,7 @@ static const char *run_on_stage(struct led_call *self, const struct order *order
 {
     struct process_grid *grid = self->transfer.grid;
     double times[5] = {clock_seconds()};
-    give_order(grid, order);
+    give_order(self, order);
     const char *refusal = transfer_prepare(&self->transfer, &order->ticket);
     if (refusal)
         return refusal;
@@ -96,7 +100,7 @@ static const char *run_on_stage(struct led_call *self, const struct order *order
     if ((refusal = local_run(&self->local, grid->view.memory, machine)))
         return refusal;
     times[3] = clock_seconds();
-    give_order(grid, &(struct order){ORDER_SCATTER, .found = self->local.found});
+    give_order(self, &(struct order){ORDER_SCATTER, .found = self->local.found});
     transfer_scatter(&self->transfer, self->local.found);
     times[4] = clock_seconds();
     if (log_enabled(LOG_LEVEL_DEBUG))
@@ -130,7 +134,7 @@ static void run_on_cpu(struct operation *operation)
     const char *reason = operation->outcome.reason;
     struct order order = {.step = ORDER_REAL};
     strncat(order.reason, reason ? reason : "", sizeof order.reason - 1);
-    give_order(led(operation)->transfer.grid, &order);
+    give_order(led(operation), &order);
     agree_on_panels(request, led(operation)->transfer.grid);
     request_call_real(request, request->arguments);
     operation->failed = request_integer(request, ARG_info) != 0;
@@ -146,7 +150,7 @@ static void release(struct operation *operation)
 
 void lead_call(const struct distributed_request *request, struct process_grid *grid)
 {
-    struct led_call self = {.transfer = {request, .grid = grid}};
+    struct led_call self = {.transfer = {request, .grid = grid}, .core = sched_getcpu()};
     struct operation *operation = &self.local.operation;
     local_begin(&self.local, request, grid->channel.library);
     self.kind = (struct operation_kind){.screen = screen,

@@ -1,10 +1,10 @@
 #include "dispatch/distributed/messages.h"
 
 #include "devmem/process/threads.h"
+#include "dispatch/distributed/own_core.h"
 
 #include <sched.h>
 #include <stdlib.h>
-#include <time.h>
 
 /* BLACS has a communicator for each context's point-to-point messages, and uses one other tag in it. */
 enum { BLACS_WORLD = 0, BLACS_COMMUNICATOR = 10, OUR_TAG = 0x554c };
@@ -194,6 +194,7 @@ void channel_receive(const struct channel *channel, int from, void *data, size_t
 /* Each look also lets MPI get on with the program's own messages. */
 void channel_await(const struct channel *channel, int from)
 {
+    int core = sched_getcpu();
     for (int64_t start = clock_nanoseconds();;) {
         int arrived = 0;
         channel->library->MPI_Iprobe(from, OUR_TAG, channel->communicator, &arrived, &(struct status){0});
@@ -203,7 +204,6 @@ void channel_await(const struct channel *channel, int from)
         if (waited < AWAKE_NANOSECONDS)
             sched_yield();
         else
-            nanosleep(&(struct timespec){.tv_nsec = smaller(waited / NAP_SHARE, LONGEST_NAP_NANOSECONDS)},
-                      NULL);
+            sleep_on_core(core, smaller(waited / NAP_SHARE, LONGEST_NAP_NANOSECONDS));
     }
 }

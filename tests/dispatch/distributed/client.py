@@ -294,6 +294,8 @@ def errors(letter):
     assert work[0][0] > n
 
 
+affinity = os.sched_getaffinity(0)
 for type_letter in sys.argv[2] if sys.argv[2:] else "d":
     globals()[sys.argv[1]](type_letter)
+assert os.sched_getaffinity(0) == affinity
 call("blacs_exit", 0)
