@@ -11,6 +11,8 @@ static const double meeting_seconds = 200e-6, far_rank_seconds = 50e-6;
 static const double required_gain = 1.2;
 
 enum { NARROWEST_PANEL = 256, WIDEST_PANEL = 2048 };
+/* PBLAS and BLACS count a buffer's bytes in an int, and BLACS may hold two panels in one buffer. */
+enum { MOST_PANEL_BYTES = 1000000000 };
 
 static double bytes_moved(const struct distributed_request *request)
 {
@@ -52,6 +54,23 @@ void forecast_gathering(const struct distributed_request *request, struct spread
     forecast->margin = greater(forecast->margin, required_gain);
 }
 
+/* At most how many of a submatrix's rows or columns one place holds. */
+static int64_t longest_share(const struct axis *axis, int places)
+{
+    int64_t block = axis->first_block > axis->block ? axis->first_block : axis->block;
+    return smaller(axis->extent / places + block, axis->extent);
+}
+
+static int64_t widest_countable_panel(const struct distributed_request *request, struct coordinates shape)
+{
+    int64_t width = WIDEST_PANEL, elements = MOST_PANEL_BYTES / (int64_t)request->parts[ARG_C].element_bytes;
+    for (const struct part *part = request->parts; part <= &request->parts[ARG_C]; part++) {
+        width = smaller(width, elements / longest_share(&part->rows, shape.row));
+        width = smaller(width, elements / longest_share(&part->cols, shape.col));
+    }
+    return width;
+}
+
 /* PBLAS multiplies panels of 32, which neither a GPU nor a CPU does well. Wider ones take memory, so they
  * stay well below the size of a rank's own parts. */
 int32_t panel_width(const struct distributed_request *request, struct coordinates shape)
@@ -61,7 +80,8 @@ int32_t panel_width(const struct distributed_request *request, struct coordinate
         return 0;
     int64_t share =
         smaller(smaller(call->m, call->n), call->k) / (shape.row > shape.col ? shape.row : shape.col);
-    return (int32_t)smaller(share / 2 / NARROWEST_PANEL * NARROWEST_PANEL, WIDEST_PANEL);
+    int64_t width = smaller(share / 2, widest_countable_panel(request, shape));
+    return (int32_t)(width / NARROWEST_PANEL * NARROWEST_PANEL);
 }
 
 size_t panel_bytes(const struct distributed_request *request, struct coordinates shape)

@@ -274,6 +274,16 @@ def panels(letter):
     case.close(c.collected(), values @ values)
 
 
+def long_panels(letter):
+    """Needs panel_probe.c. A rank holds all of A's rows: in a grid of one row, and then in one block."""
+    n, k, one, nothing = 4096, 1 << 17, TYPES[letter](1), np.zeros(1)
+    for shape, block in ((1, 2), 64), ((2, 1), k):
+        context = Grid(*shape).context
+        a = nothing, 1, 1, np.array([1, context, k, n, block, 64, 0, 0, k], np.int32)
+        c = nothing, 1, 1, np.array([1, context, n, n, 64, 64, 0, 0, n], np.int32)
+        call(f"p{letter}gemm", "C", "N", n, n, k, one, *a, *a, one, *c)
+
+
 def errors(letter):
     """What one rank alone gets wrong is every rank's error."""
     case = Case(whole_world(), letter)

@@ -5,7 +5,9 @@ test_ranks.py [TEST]...
 
 import os
 import re
+import subprocess
 import sys
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -21,11 +23,13 @@ AUTOMATIC = {"ULMS_DEVICES": "sim:1"}
 DEBUG = {"ULMS_LOG_LEVEL": "debug"}
 
 
-def client(scenario, ranks, types="d", mpi="openmpi", before=(), **options):
+def scalapack_for(mpi):
     require(mpi)
-    library = next(LIBRARIES.glob(f"libscalapack-{mpi}.so.*"), None) or harness.skip(
-        f"no ScaLAPACK for {mpi}"
-    )
+    return next(LIBRARIES.glob(f"libscalapack-{mpi}.so.*"), None) or harness.skip(f"no ScaLAPACK for {mpi}")
+
+
+def client(scenario, ranks, types="d", mpi="openmpi", before=(), **options):
+    library = scalapack_for(mpi)
     command = [*before, PYTHON, Path(__file__).with_name("client.py"), scenario, types]
     return launch(command, [{"ULMSTEST_LIBRARY": library, **own} for own in ranks], mpi, **options)
 
@@ -141,6 +145,15 @@ class Trouble(Ranks):
         )
         self.assert_real(runs, "lacks the memory", ["pdgemm"])
         self.assertEqual(len(re.findall(r" dgemm m=5\d\d n=5\d\d k=256\b.*GPU", runs[0].stderr)), 4 * 4)
+
+    def test_panels_stay_within_what_pblas_can_count(self):
+        probe = Path(self.enterContext(tempfile.TemporaryDirectory()), "probe.so")
+        sources = [Path(__file__).with_name("panel_probe.c"), scalapack_for("openmpi")]
+        subprocess.run(["cc", "-shared", "-fPIC", "-o", probe, *sources], check=True)
+        ranks = [FORCED | {"ULMSTEST_LIBRARY": probe}] * 2
+        runs = client("long_panels", ranks, "z", before=["prlimit", f"--fsize={5 << 20}"])
+        self.assert_real(runs, "lacks the memory", ["pzgemm"])
+        self.assertEqual(re.findall(r"width (\d+)", runs[0].stdout), ["256"] * 4)
 
     def test_a_program_without_scalapack_does_not_find_ours(self):
         names = ["dgemm_", "pdgemm_", "pzheevd_", "pilaenv_", "blacs_gridinit_", "Cblacs_gridmap", "sl_init_"]
