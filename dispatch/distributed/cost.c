@@ -48,6 +48,9 @@ void forecast_gathering(const struct distributed_request *request, struct spread
     if (width && near < 1)
         forecast->cpu_seconds =
             lesser(forecast->cpu_seconds, spread_seconds(request, width, 1 / near, machine));
+    /* On one rank PBLAS hands the GPU the same product, without the copies. */
+    if (width && ranks == 1)
+        forecast->cpu_seconds = lesser(forecast->cpu_seconds, forecast->gpu_seconds);
     forecast->cpu_joules /= real_efficiency;
     forecast->gpu_seconds += moving;
     forecast->gpu_joules += moving * cpu->watts / near;

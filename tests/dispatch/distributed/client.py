@@ -267,7 +267,7 @@ def two_grids(letter):
 
 
 def panels(letter):
-    n, case = 1030, Case(whole_world(), letter)
+    n, case = 1030, Case(whole_world() if world()[1] > 1 else Grid(1, 1), letter)
     values = case.random(n, n)
     a, b, c = (Matrix(case.grid, values, (64, 64)) for _ in range(3))
     call(case.name("gemm"), "N", "N", n, n, n, case.type(1), a, b, case.type(0), c)

@@ -76,6 +76,10 @@ class Layouts(Ranks):
         runs = client("two_grids", [FORCED] * 4)
         self.assertEqual([run.routes("pdsyevd") for run in runs], [(4, 0)] * 4)
 
+    def test_a_lone_rank_multiplies_its_own_arrays(self):
+        (run,) = client("panels", [AUTOMATIC | {"ULMS_SKIP": ""}])
+        self.assertEqual((run.routes("pdgemm"), run.routes("dgemm")[0] > 0), ((0, 1), True))
+
     def test_bound_ranks_start_one_gpu_and_share_memory(self):
         run = client("resources", [FORCED | DEBUG] * 4, bound=True)
         self.assertRegex(run[0].stdout, "cpus 1 [2-4]" if len(os.sched_getaffinity(0)) > 1 else "cpus 1 1")
