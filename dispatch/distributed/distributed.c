@@ -134,7 +134,10 @@ static void meet(void *context)
     const char *objection = vote(call);
     if (objection) {
         pass_on(call, objection);
-    } else if (call->grid->channel.rank == call->grid->leader) {
+        return;
+    }
+    channel_make_private(&call->grid->channel);
+    if (call->grid->channel.rank == call->grid->leader) {
         caller_state_restore(&call->caller);
         lead_call(call->request, call->grid);
         call->caller = caller_state_save();

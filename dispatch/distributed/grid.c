@@ -102,8 +102,10 @@ static const char *agree(struct process_grid *grid, bool out_of_memory)
 
 static void discard(struct channel_note *note)
 {
-    stage_unmap(&((struct process_grid *)note)->view);
-    free(note);
+    struct process_grid *grid = (struct process_grid *)note;
+    stage_unmap(&grid->view);
+    channel_close(&grid->channel);
+    free(grid);
 }
 
 void grid_enrol(const struct message_library *library, int32_t context)

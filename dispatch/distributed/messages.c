@@ -6,7 +6,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
-/* BLACS has a communicator for each context's point-to-point messages, and uses one other tag in it. */
+/* BLACS has a communicator for each context's point-to-point messages, which the program can ask for too. */
 enum { BLACS_WORLD = 0, BLACS_COMMUNICATOR = 10, OUR_TAG = 0x554c };
 
 /* A wait ends late by this share of itself, within these bounds. */
@@ -33,6 +33,8 @@ typedef mpi_handle converter(int32_t fortran);
     X(int, MPI_Send, const void *, int, mpi_handle, int, int, mpi_handle) \
     X(int, MPI_Recv, void *, int, mpi_handle, int, int, mpi_handle, struct status *) \
     X(int, MPI_Iprobe, int, int, mpi_handle, int *, struct status *) \
+    X(int, MPI_Comm_dup, mpi_handle, mpi_handle *) \
+    X(int, MPI_Comm_free, mpi_handle *) \
     X(int, MPI_Comm_group, mpi_handle, mpi_handle *) \
     X(int, MPI_Group_translate_ranks, mpi_handle, int, const int *, mpi_handle, int *) \
     X(int, MPI_Group_free, mpi_handle *) \
@@ -133,8 +135,24 @@ bool channel_open(struct channel *channel, const struct message_library *library
                                 shape,
                                 place,
                                 place.row * shape.col + place.col,
-                                shape.row * shape.col};
+                                .ranks = shape.row * shape.col};
     return true;
+}
+
+void channel_make_private(struct channel *channel)
+{
+    if (channel->is_private)
+        return;
+    mpi_handle copy = 0;
+    channel->library->MPI_Comm_dup(channel->communicator, &copy);
+    channel->communicator = copy;
+    channel->is_private = true;
+}
+
+void channel_close(struct channel *channel)
+{
+    if (channel->is_private)
+        channel->library->MPI_Comm_free(&channel->communicator);
 }
 
 bool channel_all_ranks(const struct channel *channel, bool (*holds)(int world_rank))

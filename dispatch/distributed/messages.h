@@ -19,6 +19,7 @@ struct channel {
     mpi_handle communicator;
     struct coordinates shape, place;
     int rank, ranks;
+    bool is_private;
 };
 
 struct world {
@@ -30,6 +31,11 @@ struct world messages_world(const struct message_library *library);
 
 /* False if this rank is not in such a context. Sends nothing. */
 bool channel_open(struct channel *channel, const struct message_library *library, int32_t context);
+
+/* For all ranks together, before any sends: moves to a communicator on which the program cannot receive.
+ * MPI may have few to give, so a grid that never needs one takes none. */
+void channel_make_private(struct channel *channel);
+void channel_close(struct channel *channel);
 
 /* Whether `holds` for each rank's number in the world. Sends nothing. */
 bool channel_all_ranks(const struct channel *channel, bool (*holds)(int world_rank));

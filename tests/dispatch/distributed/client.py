@@ -3,13 +3,14 @@
 client.py SCENARIO [TYPES]
 """
 
+import ctypes
 import os
 import sys
 import time
 from pathlib import Path
 
 import numpy as np
-from scalapack import TYPES, UNTOUCHED, Grid, Matrix, call, integers, world
+from scalapack import PROGRAM, TYPES, UNTOUCHED, Grid, Matrix, call, integers, world
 
 UNREAD = 55
 
@@ -264,6 +265,27 @@ def two_grids(letter):
     for grid in grids * 2:
         if grid.is_member:
             three_calls(Case(grid, letter, n=20 + grid.shape[1]))
+
+
+def listening(letter):
+    """A receive of anything waits on the grid's communicator. The constants are MPICH's."""
+    byte, any_source, any_tag, no_status = 0x4C00010D, -2, -1, ctypes.c_void_p(1)
+    case, communicator, request, room = (
+        Case(whole_world(), letter),
+        integers(),
+        ctypes.c_int(),
+        ctypes.create_string_buffer(4096),
+    )
+    call("blacs_get", case.grid.context, 10, communicator)
+    pending = ctypes.byref(request)
+    PROGRAM.MPI_Irecv(room, len(room), byte, any_source, any_tag, int(communicator[0]), pending)
+    values = case.random(8, 8)
+    a, c = (Matrix(case.grid, values, (2, 2)) for _ in range(2))
+    call(case.name("gemm"), "N", "N", 8, 8, 8, case.type(1), a, a, case.type(0), c)
+    PROGRAM.MPI_Cancel(pending)
+    PROGRAM.MPI_Wait(pending, no_status)
+    assert not any(room.raw)
+    case.close(c.collected(), values @ values)
 
 
 def panels(letter):

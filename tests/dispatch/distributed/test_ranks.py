@@ -185,6 +185,11 @@ class Hosts(Ranks):
         runs = client("layouts", [self.PROMISED] * 4, "z", two_hosts=True)
         self.assert_gathered(runs, [f"pz{name}" for name in COMPLEX.split()])
 
+    def test_the_programs_receives_get_none_of_our_messages(self):
+        client("listening", [NO_PRELOAD] * 2, mpi="mpich")
+        runs = client("listening", [self.PROMISED] * 2, mpi="mpich", two_hosts=True)
+        self.assert_gathered(runs, ["pdgemm"])
+
     def test_long_messages(self):
         for mpi, ranks in ("openmpi", 4), ("mpich", 2):
             runs = client("large", [self.PROMISED | DEBUG] * ranks, mpi=mpi, two_hosts=True)
