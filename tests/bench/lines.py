@@ -111,9 +111,8 @@ class Result:
     checked: bool = False  # against another contender's answer
     report: dict[str, Any] | None = None  # ULMS's, of a further run
 
-    def wants_run(self, budget: float) -> bool:
-        """The first run is free: it may have loaded or compiled kernels, and must not be the only one."""
-        return not self.failure and not self.timed_out and sum(self.runs[1:]) < budget
+    def wants_run(self, budget: float, free_runs: int) -> bool:
+        return not self.failure and not self.timed_out and sum(self.runs[free_runs:]) < budget
 
 
 def scaled(line: Line, scale: float) -> int:
@@ -164,7 +163,9 @@ class Contest:
         time.sleep(SETTLING_SECONDS)
         result = self.results[name]
         first = len(result.runs)
-        while result.wants_run(self.options.budget) and (
+        # A first run may load or compile kernels, and must not be the only one. A loop on the CPU does not.
+        free_runs = 0 if name == "plain" and self.line in LOOPS else 1
+        while result.wants_run(self.options.budget, free_runs) and (
             len(result.runs) < first + RUNS_PER_TURN or sum(result.runs[first:]) < TURN_SECONDS
         ):
             self.run_once(name)
@@ -191,8 +192,16 @@ def record_of(line: Line, results: dict[str, Result], scale: float) -> dict[str,
         "order": scaled(line, scale),
         "code": line.code,
         "seconds": {name: min(result.runs) for name, result in results.items() if not result.failure},
+        "first_seconds": {name: result.runs[0] for name, result in results.items() if not result.failure},
         "contenders": {name: asdict(result) for name, result in results.items()},
     }
+
+
+def first_run_gain(record: dict[str, Any]) -> float | None:
+    """Of a loop, whose later runs find the matrix on the GPU already."""
+    first = record["first_seconds"]
+    is_loop = any(line.name == record["name"] for line in LOOPS)
+    return first["plain"] / first["ulms"] if is_loop and {"plain", "ulms"} <= first.keys() else None
 
 
 def print_record(record: dict[str, Any], contenders: list[str]) -> None:
@@ -203,6 +212,8 @@ def print_record(record: dict[str, Any], contenders: list[str]) -> None:
         gain = f"{seconds['plain'] / seconds[name]:.1f}x" if {name, "plain"} <= seconds.keys() else ""
         cells += f"{shown:>8} {gain:>6}"
         failures += f"  {name}: {result['failure']}" if result.get("failure") else ""
+    if gain_at_first := first_run_gain(record):
+        cells += f"  first run {gain_at_first:.1f}x"
     print(f"{record['name']:22}{record['order']:6}{cells}{failures}", flush=True)
     if (ulms := record["contenders"].get("ulms", {})).get("report"):
         print_explanation(ulms["runs"], ulms["report"])
@@ -229,6 +240,8 @@ def mean_speed_ups(records: list[dict[str, Any]]) -> dict[str, float]:
         times = [record["seconds"] for record in records if {name, base} <= record["seconds"].keys()]
         if times:
             means[f"{name} over {base}"] = statistics.geometric_mean(t[base] / t[name] for t in times)
+    if gains := list(filter(None, map(first_run_gain, records))):
+        means["ulms over plain in the loops' first runs"] = statistics.geometric_mean(gains)
     return means
 
 
