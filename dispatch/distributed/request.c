@@ -9,6 +9,8 @@
 
 /* A blocked routine's panels are thinner than this, and the ranks must not be made to meet for each. */
 enum { THINNEST_SIDE = 256 };
+/* With fewer right-hand sides, the ranks solve in the time that gathering the factors takes. */
+enum { FEWEST_SOLVES = 64 };
 static const double smallest_product = 1 << 26, smallest_problem = 1 << 24;
 
 /* In upper case; 0 if the routine has no such option. */
@@ -127,7 +129,9 @@ bool request_is_small(const struct distributed_request *request)
     if (request->signature->is_product)
         return smaller(smaller(call->m, call->n), call->k) < THINNEST_SIDE ||
                request_multiplications(request) < smallest_product;
-    return problem_order(&request->problem) < THINNEST_SIDE ||
+    const struct problem *problem = &request->problem;
+    bool only_solves = problem->routine == ROUTINE_getrs || problem->routine == ROUTINE_potrs;
+    return problem_order(problem) < THINNEST_SIDE || (only_solves && problem->k < FEWEST_SOLVES) ||
            request_multiplications(request) < smallest_problem;
 }
 

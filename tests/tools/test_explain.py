@@ -65,6 +65,8 @@ class Explain(unittest.TestCase):
             self.assertEqual(planned("--profile", SAMPLE, routine, 12000)["route"], "gpu", routine)
         self.assertEqual([planned("pdgetrs", 900, 7)[size] for size in "mnk"], [900, 900, 7])
         self.assertEqual(planned("pdsyevd", 100)["reason"], "the call is small")
+        self.assertEqual(planned("--profile", SAMPLE, "pdgetrs", 12000, 16)["reason"], "the call is small")
+        self.assertEqual(planned("--profile", SAMPLE, "pdgetrs", 12000, 4000)["route"], "gpu")
         self.assertIn("lacks the memory", planned("pdgemm", 700000)["reason"])
         for bad in "pdgemm 9 --grid 4", "pdgemm 9 --nodes 0", "dgemm 9 9 9 --nodes 2", "pdsyevd 9 --job N":
             self.assertEqual(explain(*bad.split(), check=False).returncode, 2, bad)
