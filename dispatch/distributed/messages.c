@@ -9,8 +9,9 @@
 /* BLACS has a communicator for each context's point-to-point messages, which the program can ask for too. */
 enum { BLACS_WORLD = 0, BLACS_COMMUNICATOR = 10, OUR_TAG = 0x554c };
 
-/* A wait ends late by this share of itself, within these bounds. */
-enum { NAP_SHARE = 64, AWAKE_NANOSECONDS = 200000, LONGEST_NAP_NANOSECONDS = 2000000 };
+/* A short wait is spent awake, yielding to the leader's threads. A longer one ends late by a share of itself.
+ */
+enum { NAP_SHARE = 64, AWAKE_NANOSECONDS = 20000000, LONGEST_NAP_NANOSECONDS = 2000000 };
 
 /* Fortran's values of MPI_COMM_WORLD, MPI_BYTE and MPI_BOR. MPICH's are its C handles too. */
 static const struct constants {
