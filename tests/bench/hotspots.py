@@ -68,7 +68,7 @@ def main() -> None:
     options = parser.parse_args()
     if not shutil.which("perf"):
         parser.error("perf is not installed")
-    worker = Worker("ulms", "python", options)
+    worker = Worker("ulms", LINES[0], options)
     try:
         with tempfile.TemporaryDirectory() as folder:
             for line in LINES:
