@@ -45,9 +45,6 @@ static const struct row {
 #define X(real, complex, ...) {{[ELEMENT_D] = "d" #real}, __VA_ARGS__, real##_recipe},
     LINPACK_ROUTINES(X)
 #undef X
-#define X(real, complex, ...) {{NULL}, __VA_ARGS__, real##_recipe},
-    GATHERED_ROUTINES(X)
-#undef X
 };
 // clang-format on
 

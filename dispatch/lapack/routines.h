@@ -41,6 +41,7 @@
     X(syevd, heevd, FACTORS, "job=VN uplo=LU n A lda values" WORKSPACES) \
     X(syevr, heevr, FACTORS, "job=VN range=AVI uplo=LU n A lda" SUBSET " support" WORKSPACES) \
     X(syevx, heevx, FACTORS, "job=VN range=AVI uplo=LU n A lda" SUBSET " work lwork c:unused unused failed info") \
+    X(sygst, hegst, FACTORS, "type uplo=LU n A lda B ldb info") \
     X(sygv,  hegv,  FACTORS, "type job=VN uplo=LU n A lda B ldb values work lwork c:unused info") \
     X(sygvd, hegvd, FACTORS, "type job=VN uplo=LU n A lda B ldb values" WORKSPACES) \
     X(sygvx, hegvx, FACTORS, "type job=VN range=AVI uplo=LU n A lda B ldb" SUBSET \
@@ -55,13 +56,9 @@
 /* R's own variant of LINPACK's QR, which exists in double precision only. */
 #define LINPACK_ROUTINES(X) \
     X(qrdc2, qrdc2, FACTORS, "A lda m n cutoff rank tau pivots unused")
-
-/* These serve only ScaLAPACK's gathered calls, and have neither a name nor a symbol. */
-#define GATHERED_ROUTINES(X) \
-    X(sygst, hegst, FACTORS, "type uplo=LU n A lda B ldb info")
 // clang-format on
 
-#define ALL_ROUTINES(X) LAPACK_ROUTINES(X) LINPACK_ROUTINES(X) GATHERED_ROUTINES(X)
+#define ALL_ROUTINES(X) LAPACK_ROUTINES(X) LINPACK_ROUTINES(X)
 
 enum work { FACTORS, SOLVES };
 

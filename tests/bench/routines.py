@@ -26,7 +26,7 @@ ORDERS = {
     **dict.fromkeys(["gels", "gelsd", "gelsy", "ormqr"], 3000),
     "gelss": 1000,
     **dict.fromkeys(["getri", "trtri", "gecon", "pocon", "trcon", "sytrf", "sysv", "sycon"], 6000),
-    **dict.fromkeys(["syevr", "syevx", "sygvd", "sygvx"], 4000),
+    **dict.fromkeys(["syevr", "syevx", "sygvd", "sygvx", "sygst"], 4000),
     "sygv": 1500,
     "geev": 3500,
 }
@@ -64,6 +64,7 @@ def linear(lapack: Lapack, name: str, n: int) -> Case:
         "sysv": ["L", n, 2, a, pivots, b],
         "getri": [n, a, pivots],
         "trtri": ["L", "N", n, a],
+        "sygst": [1, "L", n, a, input_matrix(lapack, "potrf", n) if name == "sygst" else None],
         "orgqr": [n, n, n, a, tau],
         "gecon": ["1", n, a, 1.0, rcond],
         "pocon": ["L", n, a, 1.0, rcond],

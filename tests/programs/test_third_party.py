@@ -21,7 +21,7 @@ RANKS = 4
 # For each command of a job, what it must offload.
 OFFLOADED = {
     "mopac": [["dsyevd", "dsyrk"]],
-    "dftb": [["dpotrf", "dsyevr", "dtrsm", "dsyrk"]],
+    "dftb": [["dpotrf", "dsygst", "dsyevr", "dtrsm", "dsyrk"]],
     "xtb": [["dsygvd", "dgemm"]],
     "espresso": [["dgemm", "dsygvx"]],
     "scalapack": [["pdgemm", "pdgetrf", "pdgetrs", "pdsyevd"]],

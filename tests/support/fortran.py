@@ -7,7 +7,7 @@ import numpy as np
 
 TYPES = {"s": np.float32, "d": np.float64, "c": np.complex64, "z": np.complex128}
 COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr"} | {
-    "sy" + kind: "he" + kind for kind in ("ev", "evd", "evr", "evx", "gv", "gvd", "gvx")
+    "sy" + kind: "he" + kind for kind in ("ev", "evd", "evr", "evx", "gv", "gvd", "gvx", "gst")
 }
 
 # The workspaces that follow a real routine's own arguments, and a complex one's: of elements, reals or

@@ -268,6 +268,7 @@ void sygst_recipe(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
     int64_t n = problem->n;
+    require(job, problem->type <= 3);
     struct array a = uploaded_hermitian(job, problem->a);
     struct array b = uploaded(job, problem->b, n, n, triangle_mask(problem));
     screen_pivots(job, b);

@@ -72,6 +72,8 @@ def declined(lapack, n):
         lapack, 0, "syevr", "N", "V", "L", n, diagonal, 0.0, 3.0, 0, 0, 0.0, found, values, one, support
     )
     same_as_real(lapack, n + 4, "sygv", 1, "N", "L", n, definite, changed(definite, (3, 3), -1), values)
+    same_as_real(lapack, -1, "sygst", 4, "L", n, definite, diagonal)
+    same_as_real(lapack, 0, "sygst", 1, "L", n, definite, changed(diagonal, (5, 5), 0))
     same_as_real(lapack, 6, "getri", n, singular, np.arange(1, n + 1, dtype=lapack.integer))
     same_as_real(lapack, 6, "trtri", "U", "N", n, singular)
     same_as_real(lapack, 6, "gels", "N", n, n, 2, singular, b)

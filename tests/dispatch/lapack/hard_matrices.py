@@ -95,8 +95,18 @@ def subset(a, _):
     return [residual(a, vectors, wide(vectors) * values), skew(vectors)], [], []
 
 
+def overlap(a):
+    return (0.5 ** abs(np.subtract.outer(*[range(len(a))] * 2))).astype(a.dtype)
+
+
+def reduction(a, _):
+    a, factor = hermitian(a), call("potrf", overlap(a), lower=True)[0]
+    reduced = hermitian(call("hegst" if np.iscomplexobj(a) else "sygst", a, factor, lower=True)[0])
+    return [residual(factor, wide(reduced) @ wide(factor).conj().T, a)], [], []
+
+
 def generalised(a, _):
-    a, b = hermitian(a), (0.5 ** abs(np.subtract.outer(*[range(len(a))] * 2))).astype(a.dtype)
+    a, b = hermitian(a), overlap(a)
     values, vectors = linalg.eigh(a, b)
     return [residual(a, vectors, wide(b) @ wide(vectors) * values)], [bool((np.diff(values) >= 0).all())], []
 
@@ -124,7 +134,7 @@ def eig(a, _):
 
 TRIALS = {
     trial.__name__: trial
-    for trial in (lu, cholesky, indefinite, qr, eigh, subset, generalised, svd, least_squares, eig)
+    for trial in (lu, cholesky, indefinite, qr, eigh, subset, reduction, generalised, svd, least_squares, eig)
 }
 
 

@@ -121,6 +121,16 @@ def check_generalised(kind, a, b, values, vectors):
     check_product(vectors.conj().T, weighted, np.eye(len(values), dtype=a.dtype), f"the scale of sygv {kind}")
 
 
+def check_reduction(lapack, kind, uplo, a, lower):
+    factor = one_triangle(apply("N" if uplo == "L" else "C", lower), uplo)
+    np.fill_diagonal(factor, lower.diagonal())
+    ours, real, given = one_triangle(a, uplo), one_triangle(a, uplo), factor.copy()
+    assert lapack("sygst", kind, uplo, len(a), ours, factor) == 0
+    assert np.array_equal(factor, given, equal_nan=True)
+    assert lapack.on_cpu("sygst", kind, uplo, len(a), real, factor) == 0
+    check_close(take_triangle(ours, uplo), take_triangle(real, uplo), f"sygst {kind}")
+
+
 def generalised(lapack, n):
     a, b = lapack.hermitian(n), lapack.definite(n)
     for kind, uplo in itertools.product([1, 2, 3], "LU"):
@@ -134,6 +144,7 @@ def generalised(lapack, n):
             check_product(lower, lower.conj().T, b, "the factor of B")
             if job == "V":
                 check_generalised(kind, a, b, values, vectors)
+        check_reduction(lapack, kind, uplo, a, lower)
         for letter, limits, wanted in ranges(spectrum)[1:]:
             before = [kind, "V", letter, uplo, n, one_triangle(a, uplo), one_triangle(b, uplo)]
             values, vectors = find_subset(lapack, "sygvx", before, limits, n)
