@@ -167,12 +167,13 @@ void world_warm_up(void)
         process.setups[kind].state = SETUP_DONE;
 }
 
+/* No page lies at these addresses, not even a sanitizer's, which would make the output seem untouched. */
 static struct call product_of(int64_t order)
 {
     struct call call = call_of_shape(FAMILY_GEMM, ELEMENT_D, order, order, order);
     for (uintptr_t operand = 0; operand < OPERAND_COUNT; operand++)
         call.operands[operand] =
-            (struct matrix){(void *)((operand + 1) << 40), order}; /* NOLINT: never read */
+            (struct matrix){(void *)((operand + 1) << 58), order}; /* NOLINT: never read */
     return call;
 }
 
