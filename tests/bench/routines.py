@@ -59,12 +59,13 @@ def linear(lapack: Lapack, name: str, n: int) -> Case:
     )
     if first:
         lapack(first, *factoring[first])
+    if name == "sygst":
+        return [1, "L", n, a, input_matrix(lapack, "potrf", n)], lambda: a[-1]
     arguments = factoring | {
         "gesv": [n, 2, a, pivots, b],
         "sysv": ["L", n, 2, a, pivots, b],
         "getri": [n, a, pivots],
         "trtri": ["L", "N", n, a],
-        "sygst": [1, "L", n, a, input_matrix(lapack, "potrf", n) if name == "sygst" else None],
         "orgqr": [n, n, n, a, tau],
         "gecon": ["1", n, a, 1.0, rcond],
         "pocon": ["L", n, a, 1.0, rcond],
