@@ -13,6 +13,11 @@ enum mask {
     MASK_REAL_DIAGONAL = 8 /* Hermitian: uploads drop the diagonal's imaginary part */
 };
 
+static inline unsigned mask_of_triangle(char uplo, char diag)
+{
+    return (uplo == 'U' ? MASK_UPPER : MASK_LOWER) | (diag == 'U' ? MASK_NO_DIAGONAL : 0);
+}
+
 struct block {
     struct matrix matrix;
     enum element element;

@@ -35,9 +35,8 @@ static size_t element_bytes_of(enum element element, enum argument_role role)
 
 static unsigned triangle_of(const struct distributed_request *request)
 {
-    bool is_product = request->signature->is_product;
-    return ((is_product ? request->product.uplo : request->problem.uplo) == 'U' ? MASK_UPPER : MASK_LOWER) |
-           ((is_product ? request->product.diag : request->problem.diag) == 'U' ? MASK_NO_DIAGONAL : 0);
+    return request->signature->is_product ? mask_of_triangle(request->product.uplo, request->product.diag)
+                                          : mask_of_triangle(request->problem.uplo, request->problem.diag);
 }
 
 static struct part shape_part(const struct distributed_request *request, enum argument_role role)

@@ -9,8 +9,7 @@ static bool is_hermitian(enum family family)
 
 static unsigned triangle_mask(const struct call *call)
 {
-    return (call->uplo == 'L' ? MASK_LOWER : MASK_UPPER) | (call->diag == 'U' ? MASK_NO_DIAGONAL : 0) |
-           (is_hermitian(call->family) ? MASK_REAL_DIAGONAL : 0);
+    return mask_of_triangle(call->uplo, call->diag) | (is_hermitian(call->family) ? MASK_REAL_DIAGONAL : 0);
 }
 
 static char mirror_letter(const struct call *call)

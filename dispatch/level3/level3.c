@@ -33,13 +33,11 @@ static bool has_misaligned_operand(const struct level3_operation *self)
 static void offer_inputs(struct level3_operation *self)
 {
     const struct call *call = &self->call;
-    for (enum operand operand = OPERAND_A; operand <= OPERAND_B; operand++) {
-        unsigned triangle =
-            (call->uplo == 'U' ? MASK_UPPER : MASK_LOWER) | (call->diag == 'U' ? MASK_NO_DIAGONAL : 0);
+    unsigned triangle = mask_of_triangle(call->uplo, call->diag);
+    for (enum operand operand = OPERAND_A; operand <= OPERAND_B; operand++)
         self->operation.reuse.inputs[operand].block =
             (struct block){call->operands[operand], call->element, call_extent(call, operand),
                            call->side && operand == OPERAND_A ? triangle : MASK_FULL};
-    }
 }
 
 /* To the planner, an input with a copy is one in the first GPU's memory. */

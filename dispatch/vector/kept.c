@@ -29,11 +29,8 @@ static const struct vector_call *call_of(const struct operation *operation)
 
 static struct block matrix_of(const struct vector_call *call)
 {
-    unsigned triangle = call->uplo == 'U' ? MASK_UPPER : call->uplo == 'L' ? MASK_LOWER : MASK_FULL;
-    return (struct block){call->a,
-                          call->element,
-                          {0, 0, call->m, call->n},
-                          triangle | (call->diag == 'U' ? MASK_NO_DIAGONAL : 0)};
+    unsigned mask = call->uplo ? mask_of_triangle(call->uplo, call->diag) : MASK_FULL;
+    return (struct block){call->a, call->element, {0, 0, call->m, call->n}, mask};
 }
 
 static const char *screen(struct operation *operation)

@@ -7,7 +7,7 @@ enum { LONGEST_FETCHED_COLUMN = 8192 };
 
 unsigned triangle_mask(const struct problem *problem)
 {
-    return (problem->uplo == 'U' ? MASK_UPPER : MASK_LOWER) | (problem->diag == 'U' ? MASK_NO_DIAGONAL : 0);
+    return mask_of_triangle(problem->uplo, problem->diag);
 }
 
 unsigned hermitian_mask(const struct problem *problem)
