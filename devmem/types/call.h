@@ -63,6 +63,12 @@ static inline int64_t smaller(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
+/* Of an option's letter, whatever the program's locale. */
+static inline char in_upper_case(char letter)
+{
+    return (char)(letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter);
+}
+
 static inline size_t element_size(enum element element)
 {
     return element == ELEMENT_S ? 4 : element == ELEMENT_Z ? 16 : 8;

@@ -17,7 +17,7 @@ static const double smallest_product = 1 << 26, smallest_problem = 1 << 24;
 static char option(const struct distributed_request *request, enum argument_role role)
 {
     const char *letter = request_argument(request, role);
-    return (char)(!letter ? 0 : *letter >= 'a' && *letter <= 'z' ? *letter - 'a' + 'A' : *letter);
+    return (char)(letter ? in_upper_case(*letter) : 0);
 }
 
 static bool has_valid_terms(const struct distributed_request *request)

@@ -137,7 +137,7 @@ static void *field_of(struct problem *problem, const struct role *role)
 
 static bool set_option(struct problem *problem, const struct parameter *parameter, char letter)
 {
-    letter = (char)(letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter);
+    letter = in_upper_case(letter);
     *(char *)field_of(problem, parameter->role) = letter;
     return memchr(parameter->letters, letter, strcspn(parameter->letters, " "));
 }

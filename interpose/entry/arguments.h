@@ -2,6 +2,7 @@
  * they do not read (hidden string lengths, for one) stays untouched. */
 #pragma once
 
+#include "devmem/types/call.h"
 #include "interpose/resolve/binding.h"
 
 #include <string.h>
@@ -50,8 +51,7 @@ static inline int64_t argument_integer(const struct arguments *arguments, int in
 /* A Fortran option, in upper case. */
 static inline char argument_letter(const struct arguments *arguments, int index)
 {
-    char letter = *(const char *)argument_pointer(arguments, index);
-    return (char)(letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter);
+    return in_upper_case(*(const char *)argument_pointer(arguments, index));
 }
 
 /* A float fills the low half of its register. */
