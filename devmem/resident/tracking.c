@@ -18,22 +18,31 @@ struct scan {
     uint64_t inverted, all_of, any_of, returned;
 };
 
+/* Whether the kernel took the question and found no such page. It leaves in `scan` how far it got. */
+static bool finds_none(const struct tracker *tracker, struct byte_range pages, struct scan *scan)
+{
+    uint64_t region[3];
+    struct scan asked = *scan;
+    asked.size = sizeof asked;
+    asked.start = pages.start;
+    asked.end = pages.end;
+    asked.regions = (uintptr_t)region;
+    asked.region_count = 1;
+    bool none = ioctl(tracker->pagemap, _IOWR('f', 16, struct scan), &asked) == 0;
+    scan->walk_end = asked.walk_end;
+    return none;
+}
+
 /* Whether no page has a category in `unwanted` or lacks one in `wanted`. */
 static bool all_pages(const struct tracker *tracker, struct byte_range pages, uint64_t wanted,
                       uint64_t unwanted, uint64_t flags)
 {
-    uint64_t region[3];
-    struct scan scan = {sizeof scan,
-                        flags,
-                        pages.start,
-                        pages.end,
-                        .regions = (uintptr_t)region,
-                        .region_count = 1,
+    struct scan scan = {.flags = flags,
                         .most_pages = 1,
                         .inverted = wanted,
                         .any_of = wanted | unwanted,
                         .returned = wanted | unwanted};
-    return ioctl(tracker->pagemap, _IOWR('f', 16, struct scan), &scan) == 0 && scan.walk_end == pages.end;
+    return finds_none(tracker, pages, &scan) && scan.walk_end == pages.end;
 }
 
 static struct uffdio_range range_of(struct byte_range pages)
@@ -77,17 +86,9 @@ bool tracker_register(const struct tracker *tracker, struct byte_range mappings)
 bool tracker_owns(const struct tracker *tracker, struct byte_range pages)
 {
     /* Asking for a category that a whole mapping has lets the kernel skip its pages. */
-    uint64_t region[3];
-    struct scan scan = {sizeof scan,
-                        SCAN_NEEDS_REGISTRATION,
-                        pages.start,
-                        pages.end,
-                        .regions = (uintptr_t)region,
-                        .region_count = 1,
-                        .inverted = PAGE_REGISTERED,
-                        .all_of = PAGE_REGISTERED};
-    return ioctl(tracker->pagemap, _IOWR('f', 16, struct scan), &scan) == 0 &&
-           tracker_register(tracker, pages);
+    struct scan scan = {
+        .flags = SCAN_NEEDS_REGISTRATION, .inverted = PAGE_REGISTERED, .all_of = PAGE_REGISTERED};
+    return finds_none(tracker, pages, &scan) && tracker_register(tracker, pages);
 }
 
 void tracker_unregister(const struct tracker *tracker, struct byte_range mappings)
