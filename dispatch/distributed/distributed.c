@@ -4,7 +4,6 @@
 #include "dispatch/distributed/cost.h"
 #include "dispatch/distributed/digest.h"
 #include "dispatch/distributed/orders.h"
-#include "dispatch/report/log.h"
 #include "perfdb/host/memory.h"
 
 /* Each changes on all ranks of a grid at once. */
@@ -44,16 +43,11 @@ void agree_on_panels(const struct distributed_request *request, const struct pro
     caller_state_restore(&state);
 }
 
-static bool is_reporting(void)
-{
-    return report_wanted() || log_enabled(LOG_LEVEL_INFO);
-}
-
 /* Of a call that route() has not seen on this rank. `reason` is NULL if the GPUs had it. */
 static void report_followed(const struct distributed_request *request, const char *reason, double began,
                             double nested_before)
 {
-    if (!is_reporting())
+    if (!calls_are_reported())
         return;
     struct outcome outcome = {request->signature->name, reason ? ROUTE_CPU : ROUTE_GPU, reason,
                               .nested_seconds = reported_seconds - nested_before};
@@ -179,7 +173,7 @@ __attribute__((noinline)) static bool answer(struct distributed_call *call,
     if (!request_decode(call->request))
         return false;
     const char *reason = screen(call, library);
-    if (reason && !is_reporting())
+    if (reason && !calls_are_reported())
         return false;
     if (reason) {
         pass_on(call, reason);

@@ -103,6 +103,11 @@ bool report_wanted(void)
     return books_get() != NULL;
 }
 
+bool calls_are_reported(void)
+{
+    return report_wanted() || log_enabled(LOG_LEVEL_INFO);
+}
+
 void report_restart(void)
 {
     restarted = true;

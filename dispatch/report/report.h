@@ -32,6 +32,9 @@ extern _Thread_local double reported_seconds __attribute__((tls_model("initial-e
  * even if it counts nothing. */
 bool report_wanted(void);
 
+/* Whether calls are counted or logged, and so must be timed. */
+bool calls_are_reported(void);
+
 /* Forgets what this process has counted, and counts from now on even if no report was asked for. */
 void report_restart(void);
 

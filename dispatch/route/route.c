@@ -287,7 +287,7 @@ static void compute_and_report(void *context)
     struct operation *operation = context;
     inside_real_routine = !operation->lapack_matrix;
     gate_settings();
-    bool reported = report_wanted() || log_enabled(LOG_LEVEL_INFO);
+    bool reported = calls_are_reported();
     double start = reported ? now(operation) : 0, nested_before = reported_seconds;
     compute(operation);
     if (reported)
