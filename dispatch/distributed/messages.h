@@ -58,5 +58,5 @@ void channel_send(const struct channel *channel, int to, const void *data, size_
 /* Of at most this many bytes. */
 void channel_receive(const struct channel *channel, int from, void *data, size_t bytes);
 
-/* Sleeps until there is something to receive, where MPI would keep the core busy. */
+/* Leaves the core to others until there is something to receive, where MPI would keep it busy. */
 void channel_await(const struct channel *channel, int from);

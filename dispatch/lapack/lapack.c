@@ -1,6 +1,5 @@
 #include "dispatch/lapack/lapack.h"
 
-#include "dispatch/graph/cost.h"
 #include "dispatch/lapack/cost.h"
 #include "dispatch/lapack/run.h"
 #include "dispatch/lapack/steps/arrays.h"

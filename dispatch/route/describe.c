@@ -91,10 +91,12 @@ static int cards_on_node(const struct settings *settings, struct node_share shar
 {
     if (settings->devices.count || settings->devices.simulated)
         return settings->devices.count ? settings->devices.count : settings->devices.simulated;
+    if (share.node_cards)
+        return share.node_cards;
     glob_t files = {0};
     int cards = glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &files) == 0 ? (int)files.gl_pathc : 1;
     globfree(&files);
-    return share.node_cards ? share.node_cards : cards;
+    return cards;
 }
 
 static void note_ranks(const struct settings *settings, struct node_share share, struct host_model *host)

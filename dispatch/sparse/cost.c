@@ -1,7 +1,6 @@
 #include "dispatch/sparse/cost.h"
 
 #include "dispatch/execute/move.h"
-#include "dispatch/graph/cost.h"
 #include "dispatch/sparse/sparse.h"
 #include "perfdb/model/arithmetic.h"
 

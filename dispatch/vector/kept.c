@@ -1,7 +1,6 @@
 #include "dispatch/vector/kept.h"
 
 #include "devmem/types/scalar.h"
-#include "dispatch/graph/cost.h"
 #include "dispatch/route/route.h"
 #include "dispatch/vector/job.h"
 #include "dispatch/vector/vector.h"
