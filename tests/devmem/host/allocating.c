@@ -1,12 +1,9 @@
-/* Makes one BLAS call, and then uses large blocks in the way that its argument names. Prints one figure. A
- * second argument names what the kernel is to refuse, and any after that a command to run instead. */
+/* Makes one BLAS call, and then uses large blocks in the way that its argument names. Prints one figure. */
 #include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fenv.h>
 #include <limits.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <malloc.h>
 #include <math.h>
 #include <pthread.h>
@@ -17,7 +14,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -534,26 +530,6 @@ static long caller_state(void)
     return sigismember(&blocked, SIGINT);
 }
 
-static void refuse(const char *name)
-{
-    enum { PAGE_OUT = 21, CLOSE_RANGE = 436 };
-    unsigned advice = strcmp(name, "MADV_FREE") == 0      ? MADV_FREE
-                      : strcmp(name, "MADV_PAGEOUT") == 0 ? PAGE_OUT
-                                                          : 0;
-    unsigned call = advice                             ? SYS_madvise
-                    : strcmp(name, "close_range") == 0 ? CLOSE_RANGE
-                                                       : SYS_process_vm_readv;
-    struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-                                  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
-                                  BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
-                                  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, advice, 0, advice ? 1 : 0),
-                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
-                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
-    assert(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-    assert(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER,
-                 &(struct sock_fprog){sizeof steps / sizeof *steps, steps}) == 0);
-}
-
 int main(int argc, char **argv)
 {
 #define SCENARIO(name) \
@@ -597,10 +573,6 @@ int main(int argc, char **argv)
                      SCENARIO(caller_state)};
     static double a[64], c[64], one = 1;
     int n = 8;
-    if (argc > 2)
-        refuse(argv[2]);
-    if (argc > 3)
-        return execv(argv[3], argv + 3);
     dgemm_("N", "N", &n, &n, &n, &one, a, &n, a, &n, &one, c, &n);
     for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(argv[1], scenarios[i].name) == 0)

@@ -13,6 +13,7 @@ if host_blas.found() and get_option('b_sanitize') == 'none'
                                dependencies: [host_blas, libc_deps, libm])
     endif
   endforeach
+  refusing = executable('refusing', 'refusing.c')
   test('large blocks', python, args: files('test_large_blocks.py'), suite: ['host', 'heavy'], env: test_env,
-       depends: product_needs + allocating, timeout: 180)
+       depends: product_needs + allocating + refusing, timeout: 180)
 endif

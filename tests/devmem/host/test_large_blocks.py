@@ -17,14 +17,14 @@ def huge_page_mode():
 
 
 class LargeBlocks(unittest.TestCase):
-    def figure(self, scenario, build="plain", env=None, offload="always", refused=(), **settings):
+    def figure(self, scenario, build="plain", env=None, offload="always", launcher=(), **settings):
         program = harness.build_dir() / f"tests/devmem/host/allocating-{build}"
         if not program.exists():
             self.skipTest(f"{program.name} was not built")
         # Older sanitizer runtimes cannot start under the widest address randomisation.
         fixed = build != "plain" and subprocess.run(["setarch", "-R", "true"], check=False).returncode == 0
         run = harness.run(
-            [*(["setarch", "-R"] if fixed else []), program, scenario, *refused],
+            [*(["setarch", "-R"] if fixed else []), *launcher, program, scenario],
             env={"OPENBLAS_NUM_THREADS": 1, "MALLOC_PERTURB_": 0, **(env or {})},
             devices="sim:1",
             offload=offload,
@@ -90,9 +90,9 @@ class LargeBlocks(unittest.TestCase):
         self.assertIn("freed matrices can be reused", doctor())
         for refused in ("MADV_FREE", "MADV_PAGEOUT", "process_vm_readv", "close_range"):
             with self.subTest(refused):
-                self.assertGreater(self.figure("reuse", refused=[refused]), 100)
-                program = harness.build_dir() / "tests/devmem/host/allocating-plain"
-                self.assertRegex(doctor(program, "", refused), f"not reused.*{refused}")
+                launcher = [harness.build_dir() / "tests/devmem/host/refusing", refused]
+                self.assertGreater(self.figure("reuse", launcher=launcher), 100)
+                self.assertRegex(doctor(*launcher), f"not reused.*{refused}")
 
     def test_the_peak_grows_by_at_most_a_tenth(self):
         partial = ("reuse_filled_at_the_start", "reuse_filled_in_the_middle", "reuse_that_is_resized")
