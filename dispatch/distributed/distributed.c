@@ -105,7 +105,7 @@ static void follow(struct distributed_call *call)
 static const char *vote(const struct distributed_call *call)
 {
     const struct distributed_request *request = call->request;
-    const struct settings *settings = gate_settings();
+    const struct settings *settings = settings_in_force();
     struct ballot own = {comparison_of(request_fingerprint(request)), !request->fits_local_arrays,
                          settings->skip && settings_skips(settings, request->signature->name),
                          settings->offload == OFFLOAD_NEVER,

@@ -44,7 +44,7 @@ static const char *find_obstacle(const struct channel *channel)
         return "the grid has too many ranks to gather";
     if (channel->ranks == 1 ||
         channel_all_ranks(channel,
-                          spans_nodes && gate_settings()->all_ranks ? is_promised : presence_is_seen))
+                          spans_nodes && settings_in_force()->all_ranks ? is_promised : presence_is_seen))
         return NULL;
     return spans_nodes ? "ranks on other nodes may lack ULMS; if all have it, set ULMS_ALL_RANKS=on"
                        : "not every rank of the grid is seen to have ULMS";
@@ -78,7 +78,7 @@ static void form_team(struct process_grid *grid, struct roll_call roll)
     grid->near = roll.ranks;
     grid->team = (struct rank_team){rank_set_count(&grid->near, grid->channel.ranks), CPU_COUNT(&roll.cpus)};
     if (grid->channel.rank == grid->leader)
-        gate_lead(grid->team, &roll.cpus);
+        lead_team(grid->team, &roll.cpus);
 }
 
 /* The first rank that may use a GPU leads. */
@@ -86,8 +86,8 @@ static const char *agree(struct process_grid *grid, bool out_of_memory)
 {
     const struct channel *channel = &grid->channel;
     struct roll_call own = {comparison_of(presence_node()), affinity_of_team(),
-                            gate_settings()->offload == OFFLOAD_ALWAYS, .out_of_memory = out_of_memory};
-    if (gate_may_ever_offload())
+                            settings_in_force()->offload == OFFLOAD_ALWAYS, .out_of_memory = out_of_memory};
+    if (may_ever_offload())
         rank_set_add(&own.ranks, channel->rank);
     struct roll_call roll = join(channel, &own);
     while (grid->leader < channel->ranks && !rank_set_has(&roll.ranks, grid->leader))
@@ -116,7 +116,7 @@ void grid_enrol(const struct message_library *library, int32_t context)
     struct process_grid *kept = malloc(sizeof *kept);
     if (!(grid.obstacle = find_obstacle(&grid.channel)))
         grid.obstacle = agree(&grid, !kept);
-    if (grid.forced || gate_settings()->offload == OFFLOAD_ALWAYS)
+    if (grid.forced || settings_in_force()->offload == OFFLOAD_ALWAYS)
         small_calls_may_count = true;
     if (kept) {
         *kept = grid;

@@ -4,7 +4,7 @@
 
 #include "dispatch/distributed/messages.h"
 #include "dispatch/distributed/stage.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 enum { MOST_RANKS = 4096 };
 

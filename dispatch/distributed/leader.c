@@ -49,7 +49,7 @@ static struct timing_key key(const struct operation *operation)
 /* While the others sleep, the leader has their cores. */
 static const struct machine *teams(const struct operation *operation, const struct machine *own)
 {
-    return gate_team_machine(own, led(operation)->transfer.grid->team);
+    return team_machine(own, led(operation)->transfer.grid->team);
 }
 
 static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)

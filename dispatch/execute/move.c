@@ -5,7 +5,7 @@
 #include "dispatch/execute/pieces.h"
 #include "dispatch/execute/trace.h"
 #include "dispatch/graph/cost.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 #include <stdio.h>
 #include <stdlib.h>

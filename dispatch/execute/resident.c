@@ -3,7 +3,7 @@
 #include "devmem/process/threads.h"
 #include "devmem/resident/copies.h"
 #include "dispatch/execute/move.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 #include <stdio.h>
 
@@ -14,12 +14,12 @@ static void upload(struct engine *engine, const struct host_model *host, struct 
 {
     /* The job needs some room of its own. */
     const double largest_share = 0.9;
-    if (block_bytes(&input->block) > largest_share * (double)gate_budget(engine, 0)) {
+    if (block_bytes(&input->block) > largest_share * (double)memory_budget(engine, 0)) {
         input->mishap = "the GPU has too little free memory to keep the matrix";
         return;
     }
     double start = clock_seconds();
-    struct resident *copy = resident_create(engine, &input->block, gate_watching, &input->mishap);
+    struct resident *copy = resident_create(engine, &input->block, watching_allocations, &input->mishap);
     if (!copy)
         return;
     struct move move = {MOVE_UP, 0, input->block, copy->device};

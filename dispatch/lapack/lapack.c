@@ -178,7 +178,7 @@ static struct budget budget_on(const struct machine *machine, unsigned gpus)
 static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
 {
     struct lapack_call *call = (struct lapack_call *)operation;
-    struct budget budget = budget_on(machine, gate_open_gpus());
+    struct budget budget = budget_on(machine, open_gpu_mask());
     call->problem.a_is_kept = reuse_has_copies(&operation->reuse);
     *forecast = forecast_within(call, machine, &budget);
     /* The card may be a guess, and a forced call waits for the real one. */
@@ -250,11 +250,11 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
 {
     struct lapack_call *call = (struct lapack_call *)operation;
     note_matrices(operation, &call->problem);
-    struct budget budget = budget_on(machine, gate_open_gpus());
+    struct budget budget = budget_on(machine, open_gpu_mask());
     if (!split_is_planned(&call->split)) {
         struct lapack_run run = {&call->problem,
                                  &machine->host,
-                                 .sync = gate_settings()->sync,
+                                 .sync = settings_in_force()->sync,
                                  .quick_way = call->quick_way,
                                  .careful_way = call->careful_way,
                                  .reuse = call->problem.a_is_kept ? &operation->reuse : NULL};
@@ -361,7 +361,7 @@ bool dispatch_lapack(struct lapack_call *call)
     if (job.standardise && !call->operation.skipped && (!offloaded || job.standardises_both_sides) &&
         has_succeeded(problem)) {
         state = caller_state_save();
-        if (has_standard_signs(problem) && gate_may_ever_offload())
+        if (has_standard_signs(problem) && may_ever_offload())
             job.standardise(problem);
         caller_state_restore(&state);
     }

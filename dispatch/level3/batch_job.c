@@ -2,7 +2,7 @@
 
 #include "dispatch/level3/finish.h"
 #include "dispatch/level3/plan_cache.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 #include <stdlib.h>
 
@@ -61,7 +61,7 @@ void batch_job_conclude(const struct batch_job *job, int32_t first, int32_t coun
     count_traffic(&job->graph, first, count, outcome);
     outcome->recovered = job->status == EXECUTION_FAILED;
     if (outcome->recovered && first == 0)
-        gate_device_failed(job->routine, execution->error);
+        note_device_failure(job->routine, execution->error);
     for (size_t i = 0; i < execution->unfinished_count; i++) {
         struct output_part part = execution->unfinished[i];
         if (part.product >= first && part.product < first + count)

@@ -39,14 +39,14 @@ static const char *screen(struct operation *operation)
     struct batch_operation *self = (struct batch_operation *)operation;
     /* Every product costs the GPU a launch of its own. */
     operation->multiplications = (double)self->call->multiplications;
-    if (gate_is_small(operation->multiplications))
+    if (call_is_small(operation->multiplications))
         return "the products are small";
     if (self->call->count > MAX_TASKS)
         return "the batch has too many products";
     sigset_t mask = signals_hold(0);
     const char *reason = list_products(self);
     signals_release(&mask);
-    if (!reason && !gate_settings()->reproducible &&
+    if (!reason && !settings_in_force()->reproducible &&
         output_is_untouched(self->batch.products, self->batch.count))
         self->placements[OPERAND_C].kind = MEMORY_UNTOUCHED;
     return reason;
@@ -117,12 +117,12 @@ static const char *conclude(struct batch_operation *self, const struct batch_job
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
     struct batch_operation *self = (struct batch_operation *)operation;
-    bool insist = gate_settings()->offload == OFFLOAD_ALWAYS;
+    bool insist = settings_in_force()->offload == OFFLOAD_ALWAYS;
     note_operands(operation, self->batch.products, self->batch.count);
     self->job = (struct batch_job){&self->batch, machine, self->placements, operation->outcome.routine,
                                    .seconds_to_beat = insist ? __builtin_inf() : operation->bid.cpu_seconds};
-    return gate_run(&operation->bid, batch_job_run, NULL, &self->job) ? conclude(self, &self->job)
-                                                                      : gate_unavailable();
+    return submit_job(&operation->bid, batch_job_run, NULL, &self->job) ? conclude(self, &self->job)
+                                                                        : why_no_engine();
 }
 
 static void run_on_cpu(struct operation *operation)
@@ -218,7 +218,7 @@ static void note_residence(void *resident, const struct call *product)
 void dispatch_batch(struct batched_call *call)
 {
     bool resident = false;
-    if (gate_watching)
+    if (watching_allocations)
         call->visit(call, note_residence, &resident);
     /* Operands in GPU memory need no pipeline. */
     if (resident) {

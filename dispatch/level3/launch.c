@@ -1,7 +1,7 @@
 #include "dispatch/level3/launch.h"
 
 #include "dispatch/execute/trace.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 /* Operands in GPU memory need no arena, but the workspace of emulation comes only with one. */
 static size_t arena_needed(const struct graph *graph, const struct gpu *gpu, int index)
@@ -21,7 +21,7 @@ bool reserve_arenas(struct engine *engine, const struct graph *graph, struct bud
         struct gpu *gpu = &engine->gpus[index];
         size_t needed = arena_needed(graph, gpu, index);
         if (needed > gpu->arena_bytes) {
-            size_t available = gate_budget(engine, index);
+            size_t available = memory_budget(engine, index);
             if (needed > available || !gpu_arena(gpu, needed)) {
                 budget->memory[index] = needed > available ? available : needed / 2;
                 reserved = false;

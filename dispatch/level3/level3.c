@@ -60,12 +60,12 @@ static const char *screen(struct operation *operation)
         return "there is nothing to compute";
     const char *flaw = has_misaligned_operand(self) ? "a complex operand is not aligned to its size" : NULL;
     if (operation->residence == IN_DEVICE_MEMORY && flaw)
-        gate_abandon(operation->outcome.routine, flaw);
+        abort_uncomputed(operation->outcome.routine, flaw);
     if (operation->residence == IN_DEVICE_MEMORY || flaw)
         return flaw;
     if (output_overlaps_input(call))
         return "the output overlaps an input";
-    if (operation->residence == IN_HOST_MEMORY && !gate_settings()->reproducible &&
+    if (operation->residence == IN_HOST_MEMORY && !settings_in_force()->reproducible &&
         output_is_untouched(call, 1))
         self->placements[OPERAND_C].kind = MEMORY_UNTOUCHED;
     offer_inputs(self);
@@ -170,7 +170,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     if (offload(&self->call, &self->shared->plan, machine, self->placements, &self->parts, operation))
         return NULL;
     if (outcome->recovered && operation->residence != IN_HOST_MEMORY)
-        gate_abandon(outcome->routine, outcome->reason);
+        abort_uncomputed(outcome->routine, outcome->reason);
     return outcome->reason;
 }
 

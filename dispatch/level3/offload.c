@@ -149,7 +149,7 @@ static void submit(void *context)
     const struct operation *operation = job->queued.operation;
     job->accepted =
         (may_merge(job->call, job->plan, operation) && !merge_queue(&job->queued)) ||
-        gate_run(&operation->bid, run_job, job->plan->route == ROUTE_HYBRID ? compute_cpu_part : NULL, job);
+        submit_job(&operation->bid, run_job, job->plan->route == ROUTE_HYBRID ? compute_cpu_part : NULL, job);
     if (!job->accepted)
         merge_cancel(&job->queued);
 }
@@ -181,7 +181,7 @@ bool offload(const struct call *call, const struct plan *plan, const struct mach
                       .queued = {call, machine, operation}};
     call_guarded(submit, abandon, &job);
     if (!job.accepted) {
-        outcome->reason = gate_unavailable();
+        outcome->reason = why_no_engine();
         return false;
     }
     if (job.queued.merger) {
@@ -191,7 +191,7 @@ bool offload(const struct call *call, const struct plan *plan, const struct mach
     operation->raised |= job.execution.raised;
     struct region whole = call_extent(&job.gpu_part, OPERAND_C);
     if (job.execution.error[0])
-        gate_device_failed(outcome->routine, job.execution.error);
+        note_device_failure(outcome->routine, job.execution.error);
     if (job.status == EXECUTION_NOT_STARTED) {
         outcome->reason = job.execution.error[0] ? "the GPU failed" : "the GPU has too little free memory";
         outcome->route = ROUTE_CPU;

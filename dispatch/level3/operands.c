@@ -2,7 +2,7 @@
 
 #include "devmem/copy/block.h"
 #include "dispatch/graph/term.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -67,8 +67,8 @@ void locate_operands(const struct call *call, struct placement placements[OPERAN
 {
     for (enum operand operand = 0; operand < OPERAND_COUNT; operand++) {
         struct region extent = call_extent(call, operand);
-        placements[operand] = gate_watching && extent.rows && extent.cols
-                                  ? gate_locate(call->operands[operand].data)
+        placements[operand] = watching_allocations && extent.rows && extent.cols
+                                  ? locate_memory(call->operands[operand].data)
                                   : (struct placement){MEMORY_PAGEABLE, 0};
     }
 }

@@ -1,7 +1,7 @@
 #include "dispatch/level3/plan_cache.h"
 
 #include "devmem/process/exits.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,13 +17,13 @@ static struct shared_plan *plans[REMEMBERED_PLANS];
 struct budget budget_for(const struct machine *machine, unsigned gpus,
                          const struct placement placements[OPERAND_COUNT])
 {
-    const struct settings *settings = gate_settings();
+    const struct settings *settings = settings_in_force();
     struct budget budget = {.objective = settings->objective,
                             .tile = settings->tile,
                             .force_gpu = settings->offload == OFFLOAD_ALWAYS};
     memcpy(budget.placements, placements, sizeof budget.placements);
     for (int gpu = 0; gpu < machine->gpu_count; gpu++)
-        budget.memory[gpu] = gpus >> gpu & 1 ? gate_allowance(machine, gpu) : 0;
+        budget.memory[gpu] = gpus >> gpu & 1 ? memory_allowance(machine, gpu) : 0;
     return budget;
 }
 

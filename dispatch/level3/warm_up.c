@@ -24,7 +24,7 @@ static void run_on_scratch(struct engine *engine, void *context)
     size_t bytes = (size_t)LARGEST_SIDE * LARGEST_SIDE * element_size(kernels[0].element);
     struct gpu *gpu = &engine->gpus[0];
     char *arena =
-        gate_budget(engine, 0) >= OPERAND_COUNT * bytes ? gpu_arena(gpu, OPERAND_COUNT * bytes) : NULL;
+        memory_budget(engine, 0) >= OPERAND_COUNT * bytes ? gpu_arena(gpu, OPERAND_COUNT * bytes) : NULL;
     for (int i = 0; arena && i < 2; i++) {
         for (int operand = 0; operand < OPERAND_COUNT; operand++)
             kernels[i].operands[operand] = (struct matrix){arena + operand * bytes, LARGEST_SIDE};

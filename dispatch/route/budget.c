@@ -1,10 +1,10 @@
 /* How much of each GPU's memory this process may use. */
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "perfdb/model/arithmetic.h"
 
 static _Atomic size_t program_demands[MAX_GPUS]; /* by card */
 
-void gate_note_demand(int card, size_t bytes)
+void note_program_demand(int card, size_t bytes)
 {
     if (card >= 0 && card < MAX_GPUS)
         program_demands[card] = bytes;
@@ -13,7 +13,7 @@ void gate_note_demand(int card, size_t bytes)
 /* The memory factor is the card's, so ranks and logical devices that share a card share that too. */
 static double memory_share(const struct engine *engine, int gpu)
 {
-    const struct settings *settings = gate_settings();
+    const struct settings *settings = settings_in_force();
     if (!engine)
         return settings->memory_percent / 100;
     int sharers = 0;
@@ -22,7 +22,7 @@ static double memory_share(const struct engine *engine, int gpu)
     return settings->memory_percent / 100 / sharers / engine->ranks_per_card;
 }
 
-size_t gate_allowance(const struct machine *machine, int gpu)
+size_t memory_allowance(const struct machine *machine, int gpu)
 {
     const struct engine *engine = engine_state() == ENGINE_READY ? engine_await() : NULL;
     engine = engine && gpu < engine->gpu_count ? engine : NULL;
@@ -30,7 +30,7 @@ size_t gate_allowance(const struct machine *machine, int gpu)
     return engine ? gpu_without_workspace(&engine->gpus[gpu], bytes) : bytes;
 }
 
-const char *gate_cannot_emulate(const struct engine *engine, int index)
+const char *why_no_emulation(const struct engine *engine, int index)
 {
     const struct gpu *gpu = &engine->gpus[index];
     if (gpu->cannot_emulate)
@@ -41,7 +41,7 @@ const char *gate_cannot_emulate(const struct engine *engine, int index)
                 : "its workspace would take over half of this process's GPU memory (ULMS_GPU_MEMORY_FACTOR)";
 }
 
-size_t gate_budget(struct engine *engine, int gpu)
+size_t memory_budget(struct engine *engine, int gpu)
 {
     /* A program that needs the whole card still leaves enough to stream tiles through. */
     const double least_room = 1.0 / 16;

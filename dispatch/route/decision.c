@@ -16,10 +16,10 @@ const char *decision_screen(struct operation *operation)
     operation->skipped = settings->skip && settings_skips(settings, operation->outcome.routine);
     if (reason || operation->skipped)
         return reason ? reason : "ULMS_SKIP names the routine";
-    bool small = gate_is_small(operation->multiplications);
+    bool small = call_is_small(operation->multiplications);
     if (operation->residence == IN_MANAGED_MEMORY)
         return small && routed_lapack_matrix ? "it is a step of a routine that runs on the CPU"
-                                             : gate_ruled_out();
+                                             : why_gpus_are_ruled_out();
     if (small)
         return "the call is small";
     if (!caller_rounds_to_nearest(&operation->caller) && settings->offload == OFFLOAD_AUTO)
@@ -84,7 +84,7 @@ const char *decision_take(struct operation *operation, const struct machine *mac
     struct forecast *forecast = &operation->forecast;
     bool must_offload = operation->residence != IN_HOST_MEMORY;
     /* A simulated GPU's times say nothing of the one that it stands for. */
-    operation->learning = !must_offload && !gate_waits_for_gpus(settings) &&
+    operation->learning = !must_offload && !calls_wait_for_gpus(settings) &&
                           settings->objective == OBJECTIVE_TIME && !settings->devices.simulated;
     operation->load = (struct cpu_load){1, greater(operation->router->callers, 1)};
     if (operation->kind->key)

@@ -3,7 +3,7 @@
 #include "devmem/process/exits.h"
 #include "devmem/process/loader_locks.h"
 #include "dispatch/report/log.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "perfdb/model/arithmetic.h"
 
 #include <stdlib.h>
@@ -57,12 +57,12 @@ static bool run_borrowing(void (*job)(struct engine *, void *), void *context, s
     return self.ran;
 }
 
-bool gate_run(const struct bid *bid, void (*job)(struct engine *, void *), void (*meanwhile)(void *),
-              void *context)
+bool submit_job(const struct bid *bid, void (*job)(struct engine *, void *), void (*meanwhile)(void *),
+                void *context)
 {
     int failures_before = failures;
     struct pace pace = {bid->gpu_seconds, bid->must_offload, 0, .signal_mask = bid->signal_mask};
-    if (!bid->must_offload && !gate_waits_for_gpus(gate_settings()))
+    if (!bid->must_offload && !calls_wait_for_gpus(settings_in_force()))
         pace.patience =
             lesser(greater(bid->cpu_seconds - bid->gpu_seconds, 1e-4) / 2, LOADER_PATIENCE_SECONDS);
     bool ran = bid->borrows && !meanwhile ? run_borrowing(job, context, pace)
@@ -75,7 +75,7 @@ bool gate_run(const struct bid *bid, void (*job)(struct engine *, void *), void 
     return ran;
 }
 
-void gate_device_failed(const char *routine, const char *cause)
+void note_device_failure(const char *routine, const char *cause)
 {
     log_message(failures++ ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARN,
                 "%s: the GPU failed (%s); finishing on the CPU", routine, cause);
@@ -83,7 +83,7 @@ void gate_device_failed(const char *routine, const char *cause)
         engine_retire("the GPU kept failing");
 }
 
-void gate_abandon(const char *routine, const char *cause)
+void abort_uncomputed(const char *routine, const char *cause)
 {
     /* The process is ending anyway, and should do so with the status that it chose. */
     const unsigned exit_patience_seconds = 10;

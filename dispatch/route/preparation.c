@@ -18,11 +18,11 @@ static bool claim(struct setup *setup)
 
 static void load(struct preparation *preparation)
 {
-    bool loaded = gate_engine() && preparation->setup->state == SETUP_DONE;
+    bool loaded = started_engine() && preparation->setup->state == SETUP_DONE;
     if (!loaded) {
         process_router()->queued_nanoseconds += nanoseconds(preparation->seconds);
-        loaded = gate_run(&(struct bid){.gpu_seconds = preparation->seconds}, preparation->load, NULL,
-                          &preparation->sample);
+        loaded = submit_job(&(struct bid){.gpu_seconds = preparation->seconds}, preparation->load, NULL,
+                            &preparation->sample);
         process_router()->queued_nanoseconds -= nanoseconds(preparation->seconds);
     }
     atomic_compare_exchange_strong(&preparation->setup->state, &(int){SETUP_LOADING},
@@ -37,19 +37,19 @@ static void run_errand(void *context)
         load(preparation);
     } else if (!bell_await(&called_off, errand->calls_off_before, 0, preparation->delay)) {
         bool claimed = claim(preparation->setup);
-        gate_start();
+        start_gpus();
         if (claimed)
             load(preparation);
     }
     free(errand);
 }
 
-void gate_prepare(const struct preparation *preparation)
+void prepare_in_background(const struct preparation *preparation)
 {
     sigset_t mask = signals_hold(0);
     bool at_once = preparation->delay == 0;
     if (at_once)
-        gate_start();
+        start_gpus();
     if (!at_once || claim(preparation->setup)) {
         struct errand *errand = malloc(sizeof *errand);
         if (errand)
@@ -63,7 +63,7 @@ void gate_prepare(const struct preparation *preparation)
     signals_release(&mask);
 }
 
-void gate_call_off(void)
+void call_off_preparations(void)
 {
     bell_ring(&called_off);
 }

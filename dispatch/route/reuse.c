@@ -36,7 +36,7 @@ static struct entry {
 bool reuse_is_on(void)
 {
     /* A route that depends on earlier calls is not reproducible. */
-    const struct settings *settings = gate_settings();
+    const struct settings *settings = settings_in_force();
     return settings->resident && !settings->reproducible;
 }
 
@@ -118,7 +118,7 @@ static const char *shape_obstacle(const struct block *block, const struct machin
         return "the matrix is too small to keep on the GPU";
     if (block->matrix.ld > block->region.rows + block->region.rows / 4)
         return "the matrix is a narrow part of a larger array";
-    return block_bytes(block) > largest_share * (double)gate_allowance(machine, 0)
+    return block_bytes(block) > largest_share * (double)memory_allowance(machine, 0)
                ? "the matrix is too large to keep on the GPU (ULMS_GPU_MEMORY_FACTOR)"
                : NULL;
 }
@@ -289,7 +289,7 @@ bool reuse_conclude(struct operation *operation, const struct machine *machine, 
     struct reuse *reuse = &operation->reuse;
     bool again = false;
     if (reuse->error[0])
-        gate_device_failed(operation->outcome.routine, reuse->error);
+        note_device_failure(operation->outcome.routine, reuse->error);
     operation->outcome.recovered |= reuse->error[0] != '\0';
     operation->outcome.bytes_up += reuse->bytes_up;
     operation->untimed |= reuse->bytes_up > 0;

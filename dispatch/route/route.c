@@ -51,7 +51,7 @@ void route_leave_real_routine(struct operation *operation)
 
 static bool may_stay_on_cpu(const struct operation *operation)
 {
-    return operation->residence == IN_HOST_MEMORY && !gate_waits_for_gpus(platform_of(operation)->settings());
+    return operation->residence == IN_HOST_MEMORY && !calls_wait_for_gpus(platform_of(operation)->settings());
 }
 
 /* Waits for the GPUs, and decides again if they are not those that the call was judged on. */
@@ -129,7 +129,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     if (reuse_conclude(operation, machine, !refusal))
         refusal = lost_copy;
     if (!refusal)
-        gate_tune_host(operation->operands);
+        tune_host(operation->operands);
     signals_release(&mask);
     operation->computed = !refusal;
     if (refusal) {
@@ -208,7 +208,7 @@ void route_again(struct operation *rest)
     while (++rest->retries <= MOST_RETRIES && loader_await_others())
         if (!(reason = try_gpus(rest)))
             return;
-    gate_abandon(rest->outcome.routine, reason);
+    abort_uncomputed(rest->outcome.routine, reason);
 }
 
 static void run_on_cpu(struct operation *operation)
@@ -286,7 +286,7 @@ static void compute_and_report(void *context)
 {
     struct operation *operation = context;
     inside_real_routine = !operation->lapack_matrix;
-    gate_settings();
+    settings_in_force();
     bool reported = calls_are_reported();
     double start = reported ? now(operation) : 0, nested_before = reported_seconds;
     compute(operation);
@@ -316,9 +316,9 @@ bool route_with(struct router *router, struct operation *operation)
 
 struct router *process_router(void)
 {
-    static const struct platform platform = {clock_seconds,        gate_settings, gate_machine,
-                                             gate_started_machine, engine_state,  gate_prepare,
-                                             gate_call_off,        gate_open_gpus};
+    static const struct platform platform = {clock_seconds,         settings_in_force, known_machine,
+                                             started_machine,       engine_state,      prepare_in_background,
+                                             call_off_preparations, open_gpu_mask};
     static struct router router = {.platform = &platform};
     return &router;
 }

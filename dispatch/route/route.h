@@ -5,7 +5,7 @@
 #include "devmem/process/caller_state.h"
 #include "devmem/process/exits.h"
 #include "dispatch/report/report.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "dispatch/route/reuse.h"
 #include "dispatch/route/timings.h"
 
@@ -35,7 +35,7 @@ struct operation_kind {
     /* These two may be asked more than once. NULL for a kind that takes only operands in GPU memory. */
     struct timing_key (*key)(const struct operation *);
     void (*estimate)(struct operation *, const struct machine *, struct forecast *);
-    /* Submits its job by gate_run(&operation->bid, ...), and notes GPUs, bytes and failures in the outcome.
+    /* Submits its job by submit_job(&operation->bid, ...), and notes GPUs, bytes and failures in the outcome.
      * NULL if the call is computed; otherwise why not, and the operands are as they were. */
     const char *(*run_on_gpus)(struct operation *, const struct machine *);
     void (*run_on_cpu)(struct operation *);
@@ -116,7 +116,7 @@ struct operation {
  * and the floating-point environment as the real routine would. */
 bool route(struct operation *operation);
 
-/* The world as route() sees it. The functions are those of the same names in gate.h and engine.h. */
+/* The world as route() sees it. A process has the functions of gpus.h and engine.h. */
 struct platform {
     double (*clock_seconds)(void);
     const struct settings *(*settings)(void);

@@ -3,7 +3,7 @@
 #include "devmem/process/exits.h"
 #include "dispatch/report/log.h"
 #include "dispatch/route/describe.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -16,12 +16,12 @@ struct team_model {
 
 static _Atomic struct rank_team largest_team;
 
-bool gate_waits_for_gpus(const struct settings *settings)
+bool calls_wait_for_gpus(const struct settings *settings)
 {
     return settings->offload == OFFLOAD_ALWAYS || settings->reproducible;
 }
 
-void gate_lead(struct rank_team team, const cpu_set_t *cpus)
+void lead_team(struct rank_team team, const cpu_set_t *cpus)
 {
     struct rank_team largest = largest_team;
     if (team.ranks <= 1 || team.ranks <= largest.ranks || engine_state() != ENGINE_COLD)
@@ -30,11 +30,11 @@ void gate_lead(struct rank_team team, const cpu_set_t *cpus)
     largest_team = team;
 }
 
-void gate_start(void)
+void start_gpus(void)
 {
     if (engine_state() != ENGINE_COLD)
         return;
-    const struct settings *settings = gate_settings();
+    const struct settings *settings = settings_in_force();
     sigset_t mask = signals_hold(0);
     struct node_share share = node_share_of_team(settings, largest_team);
     struct engine_options options = {.simulated = settings->devices.simulated,
@@ -44,8 +44,8 @@ void gate_start(void)
                                      .node_cards = share.node_cards,
                                      .threads = share.copy_threads,
                                      .bound = share.bound,
-                                     .patient = gate_waits_for_gpus(settings),
-                                     .open_all = gate_waits_for_gpus(settings)};
+                                     .patient = calls_wait_for_gpus(settings),
+                                     .open_all = calls_wait_for_gpus(settings)};
     for (int i = 0; i < options.card_count; i++)
         options.cards[i] = settings->devices.cards[i];
     log_message(LOG_LEVEL_DEBUG, "starting the GPU");
@@ -53,9 +53,9 @@ void gate_start(void)
     signals_release(&mask);
 }
 
-struct engine *gate_engine(void)
+struct engine *started_engine(void)
 {
-    gate_start();
+    start_gpus();
     return engine_await();
 }
 
@@ -65,8 +65,8 @@ static void settle_emulation(struct machine *machine, struct engine *engine)
 {
     static _Atomic bool told;
     for (int i = 0; i < engine->gpu_count; i++) {
-        const char *obstacle = gate_cannot_emulate(engine, i);
-        if (obstacle && gate_settings()->fp64 == FP64_EMULATED && !atomic_exchange(&told, true))
+        const char *obstacle = why_no_emulation(engine, i);
+        if (obstacle && settings_in_force()->fp64 == FP64_EMULATED && !atomic_exchange(&told, true))
             log_message(LOG_LEVEL_WARN, "ULMS_FP64=emulated is ignored on GPU %d: %s",
                         engine->gpus[i].properties.card, obstacle);
         if (obstacle)
@@ -86,7 +86,7 @@ static const struct machine *described(const struct machine *_Atomic *known, str
     for (int i = 0; gpus && i < engine->gpu_count; i++)
         gpus[i] = engine->gpus[i].properties;
     struct machine *built =
-        gpus || !engine ? machine_describe(gate_settings(), gpus, engine ? engine->gpu_count : 0) : NULL;
+        gpus || !engine ? machine_describe(settings_in_force(), gpus, engine ? engine->gpu_count : 0) : NULL;
     free(gpus);
     if (built && engine)
         settle_emulation(built, engine);
@@ -98,7 +98,7 @@ static const struct machine *described(const struct machine *_Atomic *known, str
     return machine;
 }
 
-const char *gate_unavailable(void)
+const char *why_no_engine(void)
 {
     static _Atomic bool told;
     if (engine_failed_to_start() && !atomic_exchange(&told, true))
@@ -106,11 +106,11 @@ const char *gate_unavailable(void)
     return engine_state() == ENGINE_UNAVAILABLE ? engine_trouble() : "the dynamic loader is in use";
 }
 
-const char *gate_ruled_out(void)
+const char *why_gpus_are_ruled_out(void)
 {
-    if (gate_settings()->offload == OFFLOAD_NEVER)
+    if (settings_in_force()->offload == OFFLOAD_NEVER)
         return "ULMS_OFFLOAD is never";
-    return engine_state() == ENGINE_UNAVAILABLE ? gate_unavailable() : NULL;
+    return engine_state() == ENGINE_UNAVAILABLE ? why_no_engine() : NULL;
 }
 
 static const struct machine *no_machine(const char **reason, const char *why)
@@ -120,41 +120,41 @@ static const struct machine *no_machine(const char **reason, const char *why)
     return NULL;
 }
 
-const struct machine *gate_started_machine(const char **reason)
+const struct machine *started_machine(const char **reason)
 {
     static const struct machine *_Atomic found;
-    struct engine *engine = gate_engine();
+    struct engine *engine = started_engine();
     const struct machine *machine = engine ? described(&found, engine) : NULL;
-    *reason = machine ? NULL : engine ? "out of host memory" : gate_unavailable();
+    *reason = machine ? NULL : engine ? "out of host memory" : why_no_engine();
     return machine;
 }
 
-const struct machine *gate_machine(const char **reason)
+const struct machine *known_machine(const char **reason)
 {
     static const struct machine *_Atomic guessed;
-    const char *obstacle = gate_ruled_out();
+    const char *obstacle = why_gpus_are_ruled_out();
     if (obstacle)
         return no_machine(reason, obstacle);
     if (engine_state() == ENGINE_READY)
-        return gate_started_machine(reason);
+        return started_machine(reason);
     const struct machine *guess = described(&guessed, NULL);
     if (guess && guess->gpu_count == 0)
         return no_machine(reason, "no NVIDIA driver is loaded");
     *reason = guess ? NULL : "out of host memory";
     /* A guess would make the route depend on when the call came. */
-    return gate_settings()->reproducible ? gate_started_machine(reason) : guess;
+    return settings_in_force()->reproducible ? started_machine(reason) : guess;
 }
 
 static const struct machine *describe_team(const struct machine *own, struct rank_team team)
 {
     const struct engine *engine = engine_state() == ENGINE_READY ? engine_await() : NULL;
-    struct machine *machine = machine_describe_team(gate_settings(), own, team);
+    struct machine *machine = machine_describe_team(settings_in_force(), own, team);
     if (machine && engine && engine->threads < machine->host.copy_threads)
         machine->host.copy_threads = engine->threads;
     return machine ? machine : own;
 }
 
-const struct machine *gate_team_machine(const struct machine *own, struct rank_team team)
+const struct machine *team_machine(const struct machine *own, struct rank_team team)
 {
     static struct team_model *_Atomic models;
     if (team.ranks <= 1)
@@ -173,17 +173,17 @@ const struct machine *gate_team_machine(const struct machine *own, struct rank_t
     return model ? model->machine : own;
 }
 
-unsigned gate_open_gpus(void)
+unsigned open_gpu_mask(void)
 {
     const struct engine *engine = engine_state() == ENGINE_READY ? engine_await() : NULL;
-    return engine ? engine->open_gpus : gate_waits_for_gpus(gate_settings()) ? ~0U : 1;
+    return engine ? engine->open_gpus : calls_wait_for_gpus(settings_in_force()) ? ~0U : 1;
 }
 
-bool gate_may_ever_offload(void)
+bool may_ever_offload(void)
 {
     static _Atomic enum { UNKNOWN, ABSENT, PRESENT } device;
     int saved_errno = errno;
-    const struct settings *settings = gate_settings();
+    const struct settings *settings = settings_in_force();
     if (device == UNKNOWN)
         device = settings->devices.simulated || driver_is_present() ? PRESENT : ABSENT;
     errno = saved_errno;

@@ -2,7 +2,7 @@
 #include "devmem/host/large_blocks.h"
 #include "devmem/host/strided_copy.h"
 #include "dispatch/report/log.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 static void begin(void)
 {
@@ -17,7 +17,7 @@ static void begin(void)
         log_message(LOG_LEVEL_DEBUG, "large blocks are not reused: %s", obstacle);
 }
 
-void gate_tune_host(const struct dense_operand operands[OPERAND_COUNT])
+void tune_host(const struct dense_operand operands[OPERAND_COUNT])
 {
     begin();
     for (int i = 0; i < OPERAND_COUNT; i++)

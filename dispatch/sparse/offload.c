@@ -2,7 +2,7 @@
 
 #include "devmem/process/threads.h"
 #include "dispatch/execute/trace.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "perfdb/host/memory.h"
 
 #include <stdio.h>
@@ -142,7 +142,7 @@ void spmm_offload(struct engine *engine, void *context)
     const struct sparse_table *table = prepared_table(engine, job);
     if (!table)
         return;
-    int64_t width = widest_panel(product, gate_budget(engine, SPARSE_GPU));
+    int64_t width = widest_panel(product, memory_budget(engine, SPARSE_GPU));
     struct sparse_kernel placed, panel = panel_of(product, 0, width);
     char *arena = NULL;
     if (width >= smaller(job->narrowest_panel, product->width))

@@ -24,7 +24,7 @@ static const char *screen(struct operation *operation)
     struct spmm_call *call = (struct spmm_call *)operation;
     struct sparse_kernel *product = &call->product;
     product->s.entries = rows_estimate_entries(call);
-    product->reproducible = gate_settings()->reproducible;
+    product->reproducible = settings_in_force()->reproducible;
     operation->multiplications = (double)product->s.entries * (double)product->width * SPARSE_WEIGHT;
     if (product->s.entries == 0 || scalar_is_zero(product->alpha))
         return "nothing to multiply";
@@ -55,8 +55,8 @@ static void estimate(struct operation *operation, const struct machine *machine,
 static const char *run_job(struct operation *operation, struct spmm_job *job)
 {
     struct outcome *outcome = &operation->outcome;
-    if (!gate_run(&operation->bid, spmm_offload, NULL, job))
-        return gate_unavailable();
+    if (!submit_job(&operation->bid, spmm_offload, NULL, job))
+        return why_no_engine();
     if (job->library_missing && !atomic_exchange(&library_missing, true))
         log_message(LOG_LEVEL_WARN, "sparse products stay on the CPU: %s", job->moved.error);
     if (job->refusal)
@@ -67,7 +67,7 @@ static const char *run_job(struct operation *operation, struct spmm_job *job)
     outcome->bytes_down = job->moved.bytes_down;
     outcome->recovered = job->finished_columns < job->product.width;
     if (outcome->recovered)
-        gate_device_failed(outcome->routine, job->moved.error);
+        note_device_failure(outcome->routine, job->moved.error);
     return NULL;
 }
 
@@ -75,7 +75,7 @@ static const char *run_job(struct operation *operation, struct spmm_job *job)
 static bool loses_once_packed(const struct spmm_call *call, const struct sparse_kernel *packed,
                               const struct machine *machine)
 {
-    if (packed->s.entries == call->product.s.entries || gate_settings()->offload == OFFLOAD_ALWAYS)
+    if (packed->s.entries == call->product.s.entries || settings_in_force()->offload == OFFLOAD_ALWAYS)
         return false;
     struct forecast forecast = spmm_cost(packed, machine, SPARSE_GPU);
     return forecast.cpu_seconds < forecast.margin * forecast.gpu_seconds;
@@ -86,7 +86,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     struct spmm_call *call = (struct spmm_call *)operation;
     struct spmm_job job = {call->product, &machine->host,
                            .narrowest_panel =
-                               gate_settings()->offload == OFFLOAD_ALWAYS ? 1 : NARROWEST_PANEL};
+                               settings_in_force()->offload == OFFLOAD_ALWAYS ? 1 : NARROWEST_PANEL};
     const struct sparse_kernel *product = &call->product;
     operation->operands[OPERAND_B] =
         dense_operand(product->b, product->element, sparse_stored(product, sparse_b_rows(product)));

@@ -2,7 +2,7 @@
 
 #include "devmem/types/scalar.h"
 #include "dispatch/execute/resident.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "dispatch/vector/host.h"
 
 #include <stdio.h>
@@ -173,7 +173,7 @@ static bool make_room(struct run *run, void *spare[VECTOR_OPERAND_COUNT])
     if (total == 0)
         return true;
     struct gpu *gpu = &run->engine->gpus[run->job->gpu];
-    char *arena = total <= gpu->arena_bytes || total <= gate_budget(run->engine, run->job->gpu)
+    char *arena = total <= gpu->arena_bytes || total <= memory_budget(run->engine, run->job->gpu)
                       ? gpu_arena(gpu, total)
                       : NULL;
     for (int i = 0; arena && i < VECTOR_OPERAND_COUNT; i++) {

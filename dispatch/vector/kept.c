@@ -90,13 +90,13 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
 {
     struct vector_job job = {*call_of(operation), .host = &machine->host, .reuse = &operation->reuse};
     struct outcome *outcome = &operation->outcome;
-    if (!gate_run(&operation->bid, vector_job_run, NULL, &job))
-        return gate_unavailable();
+    if (!submit_job(&operation->bid, vector_job_run, NULL, &job))
+        return why_no_engine();
     outcome->bytes_up += job.moved.bytes_up;
     outcome->bytes_down += job.moved.bytes_down;
     outcome->recovered |= job.error[0] != '\0';
     if (job.error[0])
-        gate_device_failed(outcome->routine, job.error);
+        note_device_failure(outcome->routine, job.error);
     if (job.status != VECTOR_DONE)
         return job.reason ? job.reason : "the GPU failed";
     outcome->gpus = 1;
@@ -119,8 +119,8 @@ static void describe(const struct operation *operation, char *text, size_t size)
 
 static bool is_in_host_memory(const struct vector_call *call)
 {
-    struct placement placements[] = {gate_locate(call->a.data), gate_locate(call->y.data),
-                                     gate_locate(call->x.data ? call->x.data : call->y.data)};
+    struct placement placements[] = {locate_memory(call->a.data), locate_memory(call->y.data),
+                                     locate_memory(call->x.data ? call->x.data : call->y.data)};
     return residence_of(placements, VECTOR_OPERAND_COUNT) == IN_HOST_MEMORY;
 }
 

@@ -72,14 +72,14 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     struct vector_job *job = &((struct routed_vector_call *)operation)->job;
     struct outcome *outcome = &operation->outcome;
     job->host = &machine->host;
-    if (!gate_run(&operation->bid, vector_job_run, NULL, job))
-        return gate_unavailable();
+    if (!submit_job(&operation->bid, vector_job_run, NULL, job))
+        return why_no_engine();
     if (job->error[0])
-        gate_device_failed(outcome->routine, job->error);
+        note_device_failure(outcome->routine, job->error);
     const char *failure = "a device operation failed";
     if (job->status != VECTOR_DONE &&
         (operation->residence == IN_DEVICE_MEMORY || job->status == VECTOR_LOST))
-        gate_abandon(outcome->routine, job->error[0] ? job->error : failure);
+        abort_uncomputed(outcome->routine, job->error[0] ? job->error : failure);
     outcome->bytes_up = job->moved.bytes_up;
     outcome->bytes_down = job->moved.bytes_down;
     if (job->status != VECTOR_DONE)
@@ -118,7 +118,7 @@ bool dispatch_vector(const struct vector_call *call, struct scalar *result)
     struct placement placements[VECTOR_OPERAND_COUNT] = {0};
     for (int i = 0; i < VECTOR_OPERAND_COUNT; i++)
         if (operands[i])
-            placements[i] = gate_locate(operands[i]);
+            placements[i] = locate_memory(operands[i]);
     enum residence residence = residence_of(placements, VECTOR_OPERAND_COUNT);
     if (residence == IN_HOST_MEMORY)
         return false;

@@ -1,7 +1,7 @@
 /* The level-3 symbols and their size tests. */
 #include "interpose/blas/level3.h"
 
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "interpose/entry/entry.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -15,8 +15,8 @@ INLINE bool is_small(uint64_t m, uint64_t n, uint64_t k)
 }
 
 /* `first` is the position of the first dimension in the Fortran argument list. */
-INLINE bool size_test(const struct binding *binding, struct arguments *arguments, enum family family,
-                      int first, bool cblas)
+INLINE bool handle_if_large(const struct binding *binding, struct arguments *arguments, enum family family,
+                            int first, bool cblas)
 {
     uint64_t m = argument_integer(arguments, cblas + first, cblas, binding->width);
     uint64_t n = argument_integer(arguments, cblas + first + 1, cblas, binding->width);
@@ -32,11 +32,11 @@ INLINE bool size_test(const struct binding *binding, struct arguments *arguments
 #define SIZE_TESTS(shape, family, first) \
     static bool shape##_fortran(const struct binding *binding, struct arguments *arguments) \
     { \
-        return size_test(binding, arguments, family, first, false); \
+        return handle_if_large(binding, arguments, family, first, false); \
     } \
     static bool shape##_cblas(const struct binding *binding, struct arguments *arguments) \
     { \
-        return size_test(binding, arguments, family, first, true); \
+        return handle_if_large(binding, arguments, family, first, true); \
     }
 
 SIZE_TESTS(general, FAMILY_GEMM, 2)

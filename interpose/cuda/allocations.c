@@ -2,7 +2,7 @@
 
 #include "devmem/managed/range_map.h"
 #include "devmem/process/caller_state.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "interpose/cuda/counters.h"
 #include "interpose/cuda/driver.h"
 #include "interpose/cuda/unified.h"
@@ -28,7 +28,7 @@ static void account(struct allocation allocation, size_t change)
         fixed_bytes[row] += change;
     else if (allocation.origin == ORIGIN_CONVERTED)
         converted_bytes[row] += change;
-    gate_note_demand(allocation.card, fixed_bytes[row] + converted_bytes[row]);
+    note_program_demand(allocation.card, fixed_bytes[row] + converted_bytes[row]);
     if (peak_bytes[row] < fixed_bytes[row] + converted_bytes[row])
         peak_bytes[row] = fixed_bytes[row] + converted_bytes[row];
 }
@@ -71,7 +71,7 @@ static struct placement settle_operand(const void *memory)
 static void watch(void)
 {
     counters_begin();
-    gate_watch_allocations(settle_operand);
+    watch_allocations(settle_operand);
 }
 
 static void remove_locked(uintptr_t start, size_t bytes)

@@ -1,6 +1,6 @@
 /* ULMS_START=early: the GPUs start as soon as the process has loaded a BLAS. */
 #include "devmem/process/caller_state.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "interpose/entry/spelling.h"
 #include "interpose/resolve/objects.h"
 
@@ -26,8 +26,8 @@ static void start_if_blas_is_loaded(void)
     bool found = false;
     objects_visit(find_blas, &found);
     watching = !found;
-    if (found && gate_settings()->start_early && gate_may_ever_offload())
-        gate_start();
+    if (found && settings_in_force()->start_early && may_ever_offload())
+        start_gpus();
     caller_state_restore(&caller);
 }
 

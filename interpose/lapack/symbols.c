@@ -43,7 +43,7 @@ static uint64_t size_at(const struct binding *binding, const struct arguments *a
 
 /* lapack_multiplications in integers, which raise no flag. A negative dimension may count as large or as
  * small: invalid calls reach the real routine both ways. */
-static bool size_test(const struct binding *binding, struct arguments *arguments)
+static bool handle_if_large(const struct binding *binding, struct arguments *arguments)
 {
     const struct lapack_symbol *symbol = binding->symbol->data;
     const struct signature *signature = signature_of(symbol->routine, symbol->element);
@@ -53,7 +53,7 @@ static bool size_test(const struct binding *binding, struct arguments *arguments
     uint64_t depth = signature->work == FACTORS ? (m < n ? m : n) + k : k > LEAST_SOLVES ? k : LEAST_SOLVES;
     uint64_t limit = atomic_load_explicit(&small_call_limit, memory_order_relaxed);
     /* Vectors keep their standard signs after the GPUs are lost, as they are in a forked child. */
-    if (limit > SMALLEST_CANDIDATE && signature->has_values && gate_may_ever_offload())
+    if (limit > SMALLEST_CANDIDATE && signature->has_values && may_ever_offload())
         limit = SMALLEST_CANDIDATE;
     bool small = !__builtin_mul_overflow(m, n, &volume) && !__builtin_mul_overflow(volume, depth, &volume) &&
                  volume / (signature->has_values ? 1 : DIRECT_METHOD_DISCOUNT) < limit;
@@ -62,7 +62,7 @@ static bool size_test(const struct binding *binding, struct arguments *arguments
 
 #define SYMBOL(SPELLINGS, name, routine, element) \
     static const struct lapack_symbol routine_##name = {ROUTINE_##routine, element}; \
-    SPELLINGS(EXPORT_HANDLED, name, size_test, &routine_##name)
+    SPELLINGS(EXPORT_HANDLED, name, handle_if_large, &routine_##name)
 
 #define X(real, complex, ...) \
     SYMBOL(FORTRAN_SPELLINGS, s##real, real, ELEMENT_S) \

@@ -6,7 +6,7 @@
 #include "interpose/blas/level3.h"
 #include "interpose/entry/entry.h"
 #include "interpose/host/copy.h"
-#include "interpose/vector/size_tests.h"
+#include "interpose/vector/long_calls.h"
 
 enum { CBLAS_NO_TRANS = 111, CBLAS_UPPER = 121, CBLAS_NON_UNIT = 131 };
 
@@ -235,7 +235,8 @@ static bool handle_host_matrix(const struct binding *binding, struct arguments *
 
 static bool handle_gemv(const struct binding *binding, struct arguments *arguments)
 {
-    return (gate_watching && handle_vector(binding, arguments)) || handle_host_matrix(binding, arguments);
+    return (watching_allocations && handle_vector(binding, arguments)) ||
+           handle_host_matrix(binding, arguments);
 }
 
 static bool handle_host_copy(const struct binding *binding, struct arguments *arguments)
@@ -246,12 +247,13 @@ static bool handle_host_copy(const struct binding *binding, struct arguments *ar
 
 static bool handle_copy(const struct binding *binding, struct arguments *arguments)
 {
-    return (gate_watching && handle_vector(binding, arguments)) || handle_host_copy(binding, arguments);
+    return (watching_allocations && handle_vector(binding, arguments)) ||
+           handle_host_copy(binding, arguments);
 }
 
 // clang-format off
 #define EXPORT(spelling, prefix, suffix, name, data) \
-    EXPORT_HANDLED_IF(spelling, prefix, suffix, name, handle_vector, data, gate_watching)
+    EXPORT_HANDLED_IF(spelling, prefix, suffix, name, handle_vector, data, watching_allocations)
 #define NAMED(fortran, cblas, operation, element) \
     static const struct vector_routine routine_##fortran = {VECTOR_##operation, ELEMENT_##element}; \
     EXPORT(SPELLING_FORTRAN, , _, fortran, &routine_##fortran) \
@@ -265,7 +267,7 @@ static bool handle_copy(const struct binding *binding, struct arguments *argumen
 /* The wheels' copies are of NumPy's own arrays, which are in host memory. */
 #define EXPORT_COPY(interface, width, prefix, suffix, name) \
     EXPORT_STUB(prefix##name##suffix, SPELLING_##interface##width, name, handle_copy, &routine_##name, \
-                STUB_JUMP_IF("gate_watching", "entry_handle") STUB_JUMP_IF_LONG_COPY(interface) \
+                STUB_JUMP_IF("watching_allocations", "entry_handle") STUB_JUMP_IF_LONG_COPY(interface) \
                 STUB_JUMP("entry_forward")) \
     EXPORT_STUB(scipy_##prefix##name##suffix, SPELLING_WHEEL_##interface##width, name, handle_host_copy, \
                 &routine_##name, STUB_JUMP_IF_LONG_COPY(interface) STUB_JUMP("entry_forward"))

@@ -4,7 +4,7 @@
 #include "devmem/process/threads.h"
 #include "dispatch/level3/level3.h"
 #include "dispatch/route/describe.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "microbench/timing/trials.h"
 
 #include <fcntl.h>
@@ -46,10 +46,10 @@ static double offloaded_seconds(int order)
     return cpu.called ? -1 : clock_seconds() - start;
 }
 
-/* Only the first GPU, as in a program's start; the gate would open all, since it offloads always. */
+/* Only the first GPU, as in a program's start; start_gpus would open all, since it offloads always. */
 static struct engine *start_first_gpu(void)
 {
-    const struct settings *settings = gate_settings();
+    const struct settings *settings = settings_in_force();
     struct engine_options options = {.simulated = settings->devices.simulated,
                                      .card_count = settings->devices.count,
                                      .threads = node_share_read(settings).copy_threads};

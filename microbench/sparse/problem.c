@@ -1,7 +1,7 @@
 #include "microbench/sparse/problem.h"
 
 #include "devmem/types/scalar.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "dispatch/sparse/offload.h"
 
 #include <math.h>
@@ -40,7 +40,7 @@ bool sparse_problem_create(struct sparse_problem *problem, bool attention)
            total = bytes + (attention ? 2 * dense_bytes : 0);
     char *memory = malloc(total);
     sparse_place(placed, memory, host);
-    char *arena = total <= gate_budget(problem->engine, problem->gpu)
+    char *arena = total <= memory_budget(problem->engine, problem->gpu)
                       ? gpu_arena(&problem->engine->gpus[problem->gpu], total)
                       : NULL;
     if (!memory || !arena)

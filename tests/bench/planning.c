@@ -1,7 +1,7 @@
 /* What the model predicts for benchmark cases on this machine, and what deciding costs. Prints a line of JSON
  * for each case, or without cases a table of the costs. */
 #include "dispatch/level3/level3.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "tests/bench/case.h"
 #include "tools/explain/budget.h"
 
@@ -37,7 +37,7 @@ struct planned_call {
 static struct planned_call predict(const struct machine *machine, const char *text, bool force_gpu)
 {
     struct call call = call_of_case(text);
-    struct budget budget = idle_budget(gate_settings(), machine);
+    struct budget budget = idle_budget(settings_in_force(), machine);
     budget.force_gpu = force_gpu;
     struct planned_call prediction = {.planning_seconds = INFINITY};
     for (int i = 0; i < PLANNING_REPEATS; i++) {
@@ -107,7 +107,7 @@ static void print_costs(const struct machine *machine)
 int main(int argc, char **argv)
 {
     const char *reason = "";
-    const struct machine *machine = gate_engine() ? gate_machine(&reason) : NULL;
+    const struct machine *machine = started_engine() ? known_machine(&reason) : NULL;
     if (!machine)
         errx(1, "%s", reason[0] ? reason : engine_trouble());
     if (argc == 1)

@@ -3,7 +3,7 @@
 #include "devmem/process/loader_locks.h"
 #include "devmem/resident/watch.h"
 #include "dispatch/route/describe.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "dispatch/settings/reading.h"
 #include "perfdb/model/emulation.h"
 #include "tools/cli/commands.h"
@@ -150,13 +150,13 @@ static void check_companion(const char *cublas, const char *name, const char *fi
 static void check_fp64(const struct settings *settings, const struct engine *engine, int gpu)
 {
     const char *trouble;
-    const struct machine *machine = gate_started_machine(&trouble);
+    const struct machine *machine = started_machine(&trouble);
     const struct device_properties *card = &engine->gpus[gpu].properties;
     bool forced = settings->fp64 == FP64_EMULATED, weak = card->single_to_double_ratio >= WEAK_FP64_RATIO;
     if (!machine || !(forced || weak || machine->gpus[gpu].processor.emulated_from))
         return;
     const struct processor *processor = &machine->gpus[gpu].processor;
-    const char *obstacle = gate_cannot_emulate(engine, gpu);
+    const char *obstacle = why_no_emulation(engine, gpu);
     if (obstacle)
         finding(forced ? GRADE_PROBLEM : GRADE_NOTE, "FP64", forced ? "unset ULMS_FP64" : NULL,
                 "cannot be emulated: %s", obstacle);
@@ -177,7 +177,7 @@ static void check_fp64(const struct settings *settings, const struct engine *eng
 
 static bool check_gpus(const struct settings *settings)
 {
-    const struct engine *engine = gate_engine();
+    const struct engine *engine = started_engine();
     if (!engine) {
         finding(GRADE_PROBLEM, "GPU",
                 settings->devices.simulated ? "unset ULMS_DEVICES"

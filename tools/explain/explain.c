@@ -1,7 +1,7 @@
 #include "tools/explain/explain.h"
 
 #include "dispatch/route/describe.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "tools/explain/budget.h"
 #include "tools/explain/request.h"
 
@@ -26,7 +26,7 @@ static const struct machine *machine_of_profile(const char *path)
 /* `*trouble` is set if there is no GPU. */
 static const struct machine *this_machine(const char **trouble)
 {
-    const struct engine *engine = gate_engine();
+    const struct engine *engine = started_engine();
     struct device_properties gpus[MAX_GPUS] = {0};
     int count = engine ? engine->gpu_count : 0;
     for (int g = 0; g < count; g++)
@@ -44,7 +44,7 @@ static void limit_to_free_memory(struct engine *engine, void *context)
     struct budget *budget = context;
     for (int g = 0; g < engine->gpu_count; g++) {
         if (engine->open_gpus >> g & 1)
-            budget->memory[g] = gate_budget(engine, g);
+            budget->memory[g] = memory_budget(engine, g);
     }
 }
 

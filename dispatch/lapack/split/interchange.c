@@ -63,7 +63,7 @@ void interchange_rows(const struct interchanges *interchanges, int threads, cons
 {
     struct shared_work work = {interchanges, .cols_in_share = divide_up(SHARE, interchanges->count)};
     work.threads = (int)smaller(threads, divide_up(interchanges->cols, work.cols_in_share));
-    /* Not gate_run, which would take this job for a sign that a failing GPU works again. */
+    /* Not submit_job, which would take this job for a sign that a failing GPU works again. */
     if (work.threads <= 1 ||
         !engine_run_paced(run_job, NULL, &work, (struct pace){.signal_mask = signal_mask}))
         take_shares(&work, 0);

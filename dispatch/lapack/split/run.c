@@ -37,7 +37,7 @@ static void run_job(struct engine *engine, void *context)
     }
     problem.kept_a = run->reuse ? run->reuse->inputs[0].device : problem.kept_a;
     run->problem = &problem;
-    run->budget = gate_budget(engine, run->gpu);
+    run->budget = memory_budget(engine, run->gpu);
     job->refusal = lapack_run(engine, run);
     run->problem = given;
 }
@@ -45,13 +45,13 @@ static void run_job(struct engine *engine, void *context)
 const char *run_in_core(struct lapack_run *run, const struct bid *bid, struct outcome *outcome)
 {
     struct engine_job job = {run, NULL};
-    if (!gate_run(bid, run_job, NULL, &job))
-        return gate_unavailable();
+    if (!submit_job(bid, run_job, NULL, &job))
+        return why_no_engine();
     outcome->bytes_up += run->moved.bytes_up;
     outcome->bytes_down += run->moved.bytes_down;
     if (run->moved.error[0]) {
         outcome->recovered = true;
-        gate_device_failed(outcome->routine, run->moved.error);
+        note_device_failure(outcome->routine, run->moved.error);
     }
     if (!job.refusal)
         outcome->gpus |= 1U << run->gpu;
@@ -66,7 +66,7 @@ static void *find(const struct cpu_library *library, const char *routine)
 /* The GPUs may have been given up since the last piece. */
 static const char *gpus_lost(void)
 {
-    return engine_state() == ENGINE_READY ? NULL : gate_unavailable();
+    return engine_state() == ENGINE_READY ? NULL : why_no_engine();
 }
 
 static void note_reason(struct running *running, const char *reason)
@@ -93,7 +93,7 @@ static int64_t factor_on_cpu(struct running *running, struct problem panel)
 static const char *factor_on_gpu(struct running *running, const struct problem *panel)
 {
     const struct machine *machine = running->split.machine;
-    struct lapack_run run = {panel, &machine->host, .sync = gate_settings()->sync, .quick_way = true};
+    struct lapack_run run = {panel, &machine->host, .sync = settings_in_force()->sync, .quick_way = true};
     struct lapack_estimate estimate = lapack_estimate(panel, false, machine);
     struct bid bid = {estimate.cpu_seconds, estimate.gpu_seconds,
                       .signal_mask = running->operation->bid.signal_mask};

@@ -1,6 +1,6 @@
 #include "dispatch/lapack/steps/signs.h"
 
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 /* Vectors that the host takes together, so that their sums do not wait for each other. */
 enum { GROUP = 8 };

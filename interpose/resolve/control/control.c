@@ -4,7 +4,7 @@
 
 #include "devmem/resident/promises.h"
 #include "dispatch/report/report.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "dispatch/route/reuse_report.h"
 #include "interpose/resolve/timed/timed.h"
 

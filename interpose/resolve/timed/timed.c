@@ -65,7 +65,7 @@ static bool handle_timed(const struct binding *binding, struct arguments *argume
     /* A step of another routine's work counts as that routine's time. */
     if (!call_is_from_program() || inside_timed_routine || routed_lapack_matrix)
         return false;
-    gate_settings();
+    settings_in_force();
     if (!report_wanted()) {
         timing_forwarded_routines = false;
         if (report_wanted()) /* another thread has just asked for one */

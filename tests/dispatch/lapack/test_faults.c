@@ -1,7 +1,7 @@
 /* Fails each device operation of each routine in turn. Either the answer is the one that a sound device
  * gives, or every input is intact for the real routine. */
 #include "dispatch/lapack/run.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "tests/support/check.h"
 #include "tests/support/element.h"
 #include "tests/support/random.h"
@@ -34,7 +34,7 @@ struct job {
 static void run_job(struct engine *engine, void *context)
 {
     struct job *job = context;
-    struct host_model host = gate_machine(&job->reason)->host;
+    struct host_model host = known_machine(&job->reason)->host;
     host.piece_bytes = PIECE_BYTES; /* so that a download can fail half way */
     struct lapack_run run = {.problem = &job->problem,
                              .host = &host,
@@ -154,7 +154,7 @@ TEST(every_fault_leaves_an_answer_or_the_input)
     static const enum sim_operation operations[] = {SIM_ALLOCATE, SIM_EVENT,  SIM_RECORD,
                                                     SIM_WAIT,     SIM_QUERY,  SIM_DRAIN,
                                                     SIM_COPY,     SIM_KERNEL, SIM_EXTENSION};
-    assert_non_null(gate_engine());
+    assert_non_null(started_engine());
     for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
         struct problem problem =
             make_problem(routine, routine == ROUTINE_qrdc2 ? ELEMENT_D : routine % ELEMENT_COUNT);

@@ -1,7 +1,7 @@
 /* Batches of products: results, routes, traffic, flags and failures. */
 #include "dispatch/level3/batched.h"
 #include "dispatch/level3/plan/batch_plan.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "perfdb/builtin/builtin.h"
 #include "tests/dispatch/level3/rig.h"
 #include "tests/support/reference.h"
@@ -225,7 +225,7 @@ static void operands_of_every_kind_of_memory(int variant)
 {
     static const enum memory_kind kinds[] = {MEMORY_PINNED, MEMORY_MANAGED, MEMORY_DEVICE};
     struct rng rng = rig_set_up((struct rig){0});
-    gate_watch_allocations(simulator()->locate);
+    watch_allocations(simulator()->locate);
     static struct test_batch batch;
     for (int i = 0; i < 3; i++)
         add(&batch, &rng, random_call(&rng, (struct routine){FAMILY_GEMM, ELEMENT_D}, 9, 8, 7));

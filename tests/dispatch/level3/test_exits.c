@@ -165,7 +165,7 @@ static int interruption;
 static const char *hang_on_gpus(struct operation *operation, const struct machine *machine)
 {
     (void)machine;
-    gate_run(&operation->bid, interrupt_and_hang, NULL, &interruption);
+    submit_job(&operation->bid, interrupt_and_hang, NULL, &interruption);
     return NULL;
 }
 
@@ -205,7 +205,7 @@ static void interrupt_and_finish(struct engine *engine, void *unused)
 static const char *be_slow_on_gpus(struct operation *operation, const struct machine *machine)
 {
     (void)machine;
-    gate_run(&operation->bid, interrupt_and_finish, NULL, NULL);
+    submit_job(&operation->bid, interrupt_and_finish, NULL, NULL);
     return NULL;
 }
 

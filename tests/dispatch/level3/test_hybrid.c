@@ -1,6 +1,6 @@
 /* Calls that the CPU and the devices share. The machine's model is bent so that small calls qualify. */
 #include "dispatch/level3/head_start.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "tests/dispatch/level3/rig.h"
 #include "tests/support/reference.h"
 
@@ -23,7 +23,7 @@ static void the_cpu_computes_a_share(int variant)
     struct rng rng = rig_set_up(
         (struct rig){.devices = 1 + variant / 2, .tile = 32, .automatic = true, .seed = (uint64_t)variant});
     const char *reason = NULL;
-    struct machine *machine = (struct machine *)gate_machine(&reason);
+    struct machine *machine = (struct machine *)known_machine(&reason);
     set_speed(&machine->host.processor, 1e6);
     for (int gpu = 0; gpu < machine->gpu_count; gpu++)
         set_speed(&machine->gpus[gpu].processor, 4e6);
@@ -46,7 +46,7 @@ static void compute_slab(struct cpu_blas *cpu, const struct call *part)
     (void)cpu;
     reference_compute(part);
     slabs++;
-    REQUIRE(gate_engine());
+    REQUIRE(started_engine());
 }
 
 /* The engine is ready by the end of the slab. */
@@ -77,7 +77,7 @@ static void directed_rounding_stays_on_the_cpu(int variant)
     setenv("ULMS_REPRODUCIBLE", "on", 1);
     struct rng rng = rig_set_up((struct rig){.automatic = true, .seed = (uint64_t)variant});
     const char *reason = NULL;
-    set_speed(&((struct machine *)gate_machine(&reason))->host.processor, 1e6);
+    set_speed(&((struct machine *)known_machine(&reason))->host.processor, 1e6);
     struct call shape = call_of_shape(FAMILY_GEMM, ELEMENT_D, SMALLEST_ORDER, SMALLEST_ORDER, SMALLEST_ORDER);
     solve_shape(&rng, shape, ROUTE_GPU);
     fesetround(FE_UPWARD);

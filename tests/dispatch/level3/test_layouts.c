@@ -3,7 +3,7 @@
 #include "dispatch/level3/offload.h"
 #include "dispatch/level3/plan/schedule.h"
 #include "dispatch/level3/plan/tiling.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "tests/dispatch/level3/rig.h"
 #include "tests/support/reference.h"
 
@@ -99,8 +99,8 @@ static void any_layout_is_exact(int variant)
         (struct rig){.devices = 1 << variant % 4, .threads = 1 + variant % 3, .seed = (uint64_t)variant});
     const char *reason = NULL;
     static struct machine machine;
-    REQUIRE(gate_engine());
-    machine = *gate_machine(&reason);
+    REQUIRE(started_engine());
+    machine = *known_machine(&reason);
     for (int index = 0; index < repetitions(real_devices() ? 4 : 12) * ROUTINE_COUNT;) {
         /* Pieces of a column or two, so that a failure leaves tiles half written. */
         machine.host.piece_bytes = (size_t)random_between(&rng, 64, 1024);

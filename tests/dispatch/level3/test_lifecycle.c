@@ -1,7 +1,7 @@
 /* When the GPU starts, and how it lives with forks, exit and the caller's own state. */
 #include "dispatch/level3/level3.h"
 #include "dispatch/level3/plan/plan.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "tests/dispatch/level3/rig.h"
 
 #include <errno.h>
@@ -19,7 +19,7 @@ static const struct routine dgemm = {FAMILY_GEMM, ELEMENT_D};
 static struct call mid_sized_call(void)
 {
     const char *reason = NULL;
-    const struct machine *machine = gate_machine(&reason);
+    const struct machine *machine = known_machine(&reason);
     REQUIRE(machine);
     for (int64_t order = 64;; order += 16) {
         struct call call = call_of_shape(FAMILY_GEMM, ELEMENT_D, order, order, order);
@@ -69,8 +69,8 @@ static void small_calls_never_start_the_gpu(int variant)
     struct rng rng = rig_set_up((struct rig){.automatic = true, .seed = (uint64_t)variant});
     for (int index = 0; index < 20 * ROUTINE_COUNT; index++)
         solve_shape(&rng, random_call_up_to(&rng, routine_at(index), 16), ROUTE_CPU);
-    REQUIRE(gate_may_ever_offload() && engine_state() == ENGINE_COLD);
-    REQUIRE(settings_change("ULMS_OFFLOAD", "never") && !gate_may_ever_offload());
+    REQUIRE(may_ever_offload() && engine_state() == ENGINE_COLD);
+    REQUIRE(settings_change("ULMS_OFFLOAD", "never") && !may_ever_offload());
 }
 
 static void solve_one(int route)
@@ -86,7 +86,7 @@ static void solve_on_the_cpu(void)
 
 static void solve_in_late_child(int route)
 {
-    REQUIRE(gate_may_ever_offload());
+    REQUIRE(may_ever_offload());
     solve_one(route);
     _exit(EXIT_SUCCESS);
 }
@@ -94,7 +94,7 @@ static void solve_in_late_child(int route)
 static void a_child_uses_the_gpu_only_if_its_parent_had_not(int variant)
 {
     rig_set_up((struct rig){.tile = 8, .seed = (uint64_t)variant});
-    gate_settings();
+    settings_in_force();
     REQUIRE(child_passed(child_start(solve_one, ROUTE_GPU)));
     solve_one(ROUTE_GPU);
     REQUIRE(child_passed(child_start(solve_in_late_child, ROUTE_CPU)));
@@ -154,7 +154,7 @@ static void require_finished_job(int unused)
 static void a_fork_waits_for_the_job_in_hand(int unused)
 {
     rig_set_up((struct rig){.devices = 2, .automatic = true});
-    REQUIRE(gate_engine());
+    REQUIRE(started_engine());
     pthread_t holder = hold_engine(finish_late);
     REQUIRE(child_passed(child_start(require_finished_job, unused)));
     pthread_join(holder, NULL);
@@ -186,7 +186,7 @@ static void *run_job_during_fork(void *unused)
 {
     while (fork_stage != FORK_UNDER_WAY)
         usleep(200);
-    REQUIRE(gate_engine() && engine_run(finish_at_once, NULL, NULL));
+    REQUIRE(started_engine() && engine_run(finish_at_once, NULL, NULL));
     return unused;
 }
 
@@ -198,7 +198,7 @@ static void require_nothing_begun(int started)
 static void a_start_or_a_job_waits_for_a_fork(int started)
 {
     rig_set_up((struct rig){.tile = 8});
-    REQUIRE(!started || gate_engine());
+    REQUIRE(!started || started_engine());
     pthread_t caller;
     REQUIRE(pthread_create(&caller, NULL, run_job_during_fork, NULL) == 0);
     fork_stage = FORK_EXPECTED;

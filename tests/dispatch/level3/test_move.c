@@ -1,7 +1,7 @@
 /* Host copies, and whole-matrix transfers through the executor. */
 #include "devmem/copy/stream_copy.h"
 #include "dispatch/execute/move.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "tests/dispatch/level3/rig.h"
 #include "tests/support/element.h"
 
@@ -44,7 +44,7 @@ static void travel(struct engine *engine, void *context)
 {
     struct trip *trip = context;
     const char *reason = NULL;
-    const struct host_model *host = &gate_machine(&reason)->host;
+    const struct host_model *host = &known_machine(&reason)->host;
     struct region region = trip->source.region;
     size_t bytes = (size_t)((region.rows + 3) * region.cols) * element_size(trip->source.element);
     struct matrix other = {trip->through_host ? malloc(bytes) : gpu_arena(&engine->gpus[0], bytes),
@@ -105,7 +105,7 @@ static void check_arrival(const struct trip *trip)
 static void a_block_comes_back_as_it_left(int variant)
 {
     struct rng rng = rig_set_up((struct rig){.threads = 1 + 2 * variant, .seed = (uint64_t)variant});
-    REQUIRE(gate_engine());
+    REQUIRE(started_engine());
     for (int round = 0; round < repetitions(60); round++) {
         struct trip trip = plan_trip(&rng, round % 5 ? random_between(&rng, 6, 90) : ORDER);
         trip.through_host = round % 3 == 0;
@@ -117,7 +117,7 @@ static void a_block_comes_back_as_it_left(int variant)
 static void a_failed_move_names_its_cause_and_the_next_one_works(int deferred)
 {
     struct rng rng = rig_set_up((struct rig){.seed = (uint64_t)deferred});
-    REQUIRE(gate_engine());
+    REQUIRE(started_engine());
     for (uint64_t nth = 1; nth <= 2; nth++) {
         struct trip trip = plan_trip(&rng, ORDER);
         simulator()->set_fault((struct sim_fault){SIM_COPY, nth, false, deferred});

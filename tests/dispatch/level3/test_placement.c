@@ -110,8 +110,8 @@ static struct sim_counters solve_placed(struct rng *rng, struct call shape,
 static struct rng set_up(struct rig rig)
 {
     struct rng rng = rig_set_up(rig);
-    gate_watch_allocations(locate);
-    REQUIRE(gate_engine());
+    watch_allocations(locate);
+    REQUIRE(started_engine());
     return rng;
 }
 
@@ -187,7 +187,7 @@ static struct problem adopted_problem(struct rng *rng, enum element element, enu
     shape.beta = (struct scalar){0};
     struct problem problem = problem_create(rng, shape);
     adopt_operands(&problem, kind);
-    gate_watch_allocations(simulator()->locate);
+    watch_allocations(simulator()->locate);
     return problem;
 }
 

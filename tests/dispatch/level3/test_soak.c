@@ -1,5 +1,5 @@
 /* 100,000 mixed calls from 64 threads, while the main thread forks and injects faults. */
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "tests/dispatch/level3/rig.h"
 
 #include <malloc.h>
@@ -70,7 +70,7 @@ static void soak(int variant)
 {
     struct rng rng = rig_set_up((struct rig){.devices = 2, .tile = 6, .seed = (uint64_t)variant});
     setenv("ULMS_LOG_LEVEL", "error", 0);
-    REQUIRE(gate_engine());
+    REQUIRE(started_engine());
     run_round(&rng);
     size_t settled = heap_bytes();
     uint64_t pinned = simulator()->counters().pinned_bytes;

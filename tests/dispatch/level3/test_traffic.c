@@ -1,5 +1,5 @@
 /* What crosses the links and how much memory is held, as the simulated device counts it. */
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "tests/dispatch/level3/rig.h"
 
 #include <stdlib.h>

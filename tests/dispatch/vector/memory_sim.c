@@ -1,4 +1,4 @@
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "tests/dispatch/vector/memory.h"
 #include "tests/support/simulator.h"
 
@@ -23,7 +23,7 @@ int memory_start(const struct placement **placements)
     for (int card = 0; card < CARDS; card++)
         assert(table->open(card, &devices[card]) == DEVICE_OK &&
                table->create_stream(devices[card], &streams[card]) == DEVICE_OK);
-    gate_watch_allocations(simulator()->locate);
+    watch_allocations(simulator()->locate);
     *placements = kinds;
     return sizeof kinds / sizeof *kinds;
 }

@@ -89,6 +89,6 @@ struct sim_control {
     void (*adopt)(void *memory, size_t bytes, struct placement placement);
     /* False unless an adopted allocation still starts there. */
     bool (*disown)(void *memory);
-    /* For gate_watch_allocations. */
+    /* For watch_allocations. */
     struct placement (*locate)(const void *memory);
 };

@@ -7,7 +7,7 @@
 
 #include <sched.h>
 
-/* size_test.c */
+/* small_calls.c */
 
 /* Below about 128 cubed, even a slow core is done before a GPU can answer. */
 enum { SMALLEST_CANDIDATE = 1 << 21 };
@@ -22,48 +22,48 @@ void set_small_call_limit(uint64_t limit);
 void reset_small_call_limit(void);
 
 /* Reads the settings on first use and sets small_call_limit from them. */
-const struct settings *gate_settings(void);
+const struct settings *settings_in_force(void);
 
 /* Whether a call of this m * n * k is too small to be worth planning. */
-bool gate_is_small(double multiplications);
+bool call_is_small(double multiplications);
 
 /* start.c */
 
 /* Whether there is a driver or a simulated device, and ULMS_OFFLOAD is not never. Only a change of that
  * setting changes the answer, and asking starts nothing. */
-bool gate_may_ever_offload(void);
+bool may_ever_offload(void);
 
 /* Why no call of this process can use a GPU any more, or NULL. */
-const char *gate_ruled_out(void);
+const char *why_gpus_are_ruled_out(void);
 
 /* Whether calls wait for the GPUs instead of working around a start. */
-bool gate_waits_for_gpus(const struct settings *settings);
+bool calls_wait_for_gpus(const struct settings *settings);
 
 /* Begins the cold start without waiting for it. */
-void gate_start(void);
+void start_gpus(void);
 
 /* Starts the engine if need be and waits for it. NULL if unavailable; see engine_trouble. */
-struct engine *gate_engine(void);
+struct engine *started_engine(void);
 
 /* Why the engine could not be had, or did not run a job. */
-const char *gate_unavailable(void);
+const char *why_no_engine(void);
 
 /* The model of this machine: a guess until the engine is ready, so ask again for each call. NULL, with
  * the reason, when no call can be offloaded (ULMS_OFFLOAD=never, no driver, after fork). */
-const struct machine *gate_machine(const char **reason);
+const struct machine *known_machine(const char **reason);
 
 /* The same for the real GPUs, whatever ULMS_OFFLOAD says: starts the engine if need be, and waits. */
-const struct machine *gate_started_machine(const char **reason);
+const struct machine *started_machine(const char **reason);
 
 /* The GPUs that are open, or that will be once the engine has started. */
-unsigned gate_open_gpus(void);
+unsigned open_gpu_mask(void);
 
 /* This rank will compute for a team that has these CPUs. Unless it has begun, the start then provides for the
  * largest such team: its copy threads, its cards and its share of their memory. */
-void gate_lead(struct rank_team team, const cpu_set_t *cpus);
+void lead_team(struct rank_team team, const cpu_set_t *cpus);
 
-/* A model from gate_machine, with the team's cores in place of this rank's. Never freed. */
-const struct machine *gate_team_machine(const struct machine *own, struct rank_team team);
+/* A model from known_machine, with the team's cores in place of this rank's. Never freed. */
+const struct machine *team_machine(const struct machine *own, struct rank_team team);
 
 /* preparation.c */
 
@@ -84,24 +84,24 @@ struct preparation {
 };
 
 /* After the delay, starts the GPU if need be and loads the set-up, all in the background. */
-void gate_prepare(const struct preparation *preparation);
+void prepare_in_background(const struct preparation *preparation);
 
 /* Drops those whose delay is not over. */
-void gate_call_off(void);
+void call_off_preparations(void);
 
 /* budget.c */
 
 /* The bytes that this process may use on machine->gpus[gpu] while nothing else is on the card. */
-size_t gate_allowance(const struct machine *machine, int gpu);
+size_t memory_allowance(const struct machine *machine, int gpu);
 
 /* Why engine->gpus[index] cannot emulate double precision in this process, or NULL. */
-const char *gate_cannot_emulate(const struct engine *engine, int index);
+const char *why_no_emulation(const struct engine *engine, int index);
 
 /* In a job: the device memory that this process may use on engine->gpus[gpu] now. */
-size_t gate_budget(struct engine *engine, int gpu);
+size_t memory_budget(struct engine *engine, int gpu);
 
 /* The hooks tell how much of a card the program's allocations need, whether or not they are on it yet. */
-void gate_note_demand(int card, size_t bytes);
+void note_program_demand(int card, size_t bytes);
 
 /* jobs.c */
 
@@ -113,15 +113,15 @@ struct bid {
     bool must_offload;               /* an operand is in GPU memory */
 };
 
-/* engine_run, at the pace that the bid calls for. If false, see gate_unavailable. */
-bool gate_run(const struct bid *bid, void (*job)(struct engine *, void *), void (*meanwhile)(void *),
-              void *context);
+/* engine_run, at the pace that the bid calls for. If false, see why_no_engine. */
+bool submit_job(const struct bid *bid, void (*job)(struct engine *, void *), void (*meanwhile)(void *),
+                void *context);
 
 /* Warns, once per process, that a device failed; gives the GPUs up after repeated failures. */
-void gate_device_failed(const char *routine, const char *cause);
+void note_device_failure(const char *routine, const char *cause);
 
 /* Ends the program: the CPU cannot reach device memory, and returning would leave a wrong result. */
-_Noreturn void gate_abandon(const char *routine, const char *cause);
+_Noreturn void abort_uncomputed(const char *routine, const char *cause);
 
 /* tuning.c */
 
@@ -139,16 +139,16 @@ static inline struct dense_operand dense_operand(struct matrix matrix, enum elem
 
 /* After an offloaded call. Tuning begins with the first, so a program that offloads nothing notices nothing.
  */
-void gate_tune_host(const struct dense_operand operands[OPERAND_COUNT]);
+void tune_host(const struct dense_operand operands[OPERAND_COUNT]);
 
 /* allocations.c */
 
 /* The CUDA hooks call this before the program first gets memory from CUDA. From then on calls of any
  * size are looked up with `locate`, which runs on the program's threads. */
-void gate_watch_allocations(struct placement (*locate)(const void *memory));
+void watch_allocations(struct placement (*locate)(const void *memory));
 
-/* True once gate_watch_allocations has been called. */
-extern _Atomic bool gate_watching;
+/* True once watch_allocations has been called. */
+extern _Atomic bool watching_allocations;
 
 /* MEMORY_PAGEABLE unless the hooks know better. */
-struct placement gate_locate(const void *memory);
+struct placement locate_memory(const void *memory);

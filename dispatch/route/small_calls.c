@@ -2,13 +2,13 @@
 #include "devmem/process/exits.h"
 #include "dispatch/report/log.h"
 #include "dispatch/report/report.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 
 _Atomic uint64_t small_call_limit;
 
 static bool every_call_counts(const struct settings *settings)
 {
-    return report_wanted() || gate_watching || settings->offload == OFFLOAD_ALWAYS ||
+    return report_wanted() || watching_allocations || settings->offload == OFFLOAD_ALWAYS ||
            log_enabled(LOG_LEVEL_DEBUG);
 }
 
@@ -18,11 +18,11 @@ void set_small_call_limit(uint64_t limit)
     if (every_call_counts(settings_get()))
         return;
     small_call_limit = limit;
-    if (gate_watching)
+    if (watching_allocations)
         small_call_limit = 0;
 }
 
-const struct settings *gate_settings(void)
+const struct settings *settings_in_force(void)
 {
     static _Atomic bool applied;
     if (!applied) {
@@ -30,8 +30,8 @@ const struct settings *gate_settings(void)
         set_small_call_limit(SMALLEST_CANDIDATE);
         applied = true;
         /* The config file's wish for an early start is not known sooner. */
-        if (settings_get()->start_early && gate_may_ever_offload())
-            gate_start();
+        if (settings_get()->start_early && may_ever_offload())
+            start_gpus();
         signals_release(&mask);
     }
     return settings_get();
@@ -39,12 +39,12 @@ const struct settings *gate_settings(void)
 
 void reset_small_call_limit(void)
 {
-    gate_settings();
+    settings_in_force();
     small_call_limit = 0;
     set_small_call_limit(SMALLEST_CANDIDATE);
 }
 
-bool gate_is_small(double multiplications)
+bool call_is_small(double multiplications)
 {
     return multiplications < SMALLEST_CANDIDATE && settings_get()->offload != OFFLOAD_ALWAYS;
 }
