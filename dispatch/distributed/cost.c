@@ -35,8 +35,8 @@ static double spread_seconds(const struct distributed_request *request, int32_t 
            inputs / __builtin_sqrt(nodes) / network_bandwidth;
 }
 
-void forecast_gathering(const struct distributed_request *request, struct spread spread,
-                        const struct machine *machine, struct forecast *forecast)
+void predict_gathering(const struct distributed_request *request, struct spread spread,
+                       const struct machine *machine, struct prediction *prediction)
 {
     const struct processor *cpu = &machine->host.processor;
     int ranks = spread.shape.row * spread.shape.col, width = panel_width(request, spread.shape);
@@ -44,17 +44,17 @@ void forecast_gathering(const struct distributed_request *request, struct spread
     double moving = meeting_seconds + far_rank_seconds * (ranks - spread.near_ranks) +
                     near * bytes / lesser(spread.near_ranks * rank_copy, cpu->bandwidth / 2) +
                     (1 - near) * bytes / network_bandwidth;
-    forecast->cpu_seconds *= near / real_efficiency;
+    prediction->cpu_seconds *= near / real_efficiency;
     if (width && near < 1)
-        forecast->cpu_seconds =
-            lesser(forecast->cpu_seconds, spread_seconds(request, width, 1 / near, machine));
+        prediction->cpu_seconds =
+            lesser(prediction->cpu_seconds, spread_seconds(request, width, 1 / near, machine));
     /* On one rank PBLAS hands the GPU the same product, without the copies. */
     if (width && ranks == 1)
-        forecast->cpu_seconds = lesser(forecast->cpu_seconds, forecast->gpu_seconds);
-    forecast->cpu_joules /= real_efficiency;
-    forecast->gpu_seconds += moving;
-    forecast->gpu_joules += moving * cpu->watts / near;
-    forecast->margin = greater(forecast->margin, required_gain);
+        prediction->cpu_seconds = lesser(prediction->cpu_seconds, prediction->gpu_seconds);
+    prediction->cpu_joules /= real_efficiency;
+    prediction->gpu_seconds += moving;
+    prediction->gpu_joules += moving * cpu->watts / near;
+    prediction->margin = greater(prediction->margin, required_gain);
 }
 
 /* At most how many of a submatrix's rows or columns one place holds. */

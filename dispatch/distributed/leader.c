@@ -52,13 +52,13 @@ static const struct machine *teams(const struct operation *operation, const stru
     return team_machine(own, led(operation)->transfer.grid->team);
 }
 
-static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
     struct led_call *self = led(operation);
     const struct process_grid *grid = self->transfer.grid;
-    local_estimate(&self->local, teams(operation, machine), forecast);
-    forecast_gathering(self->local.request, (struct spread){grid->channel.shape, grid->team.ranks},
-                       teams(operation, machine), forecast);
+    predict_local(&self->local, teams(operation, machine), prediction);
+    predict_gathering(self->local.request, (struct spread){grid->channel.shape, grid->team.ranks},
+                      teams(operation, machine), prediction);
 }
 
 static void open_gpus(struct operation *operation, const struct machine *machine)
@@ -155,7 +155,7 @@ void lead_call(const struct distributed_request *request, struct process_grid *g
     local_begin(&self.local, request, grid->channel.library);
     self.kind = (struct operation_kind){.screen = screen,
                                         .key = key,
-                                        .estimate = estimate,
+                                        .predict = predict,
                                         .run_on_gpus = run_on_gpus,
                                         .run_on_cpu = run_on_cpu,
                                         .describe = describe,

@@ -64,11 +64,11 @@ void local_begin(struct local_call *local, const struct distributed_request *req
     place_operands(local, NULL);
 }
 
-void local_estimate(struct local_call *local, const struct machine *machine, struct forecast *forecast)
+void predict_local(struct local_call *local, const struct machine *machine, struct prediction *prediction)
 {
     struct cpu_load load = local->operation.load;
     local->operation.load = (struct cpu_load){endless_slowness, 1};
-    local->kind->estimate(&local->operation, machine, forecast);
+    local->kind->predict(&local->operation, machine, prediction);
     local->operation.load = load;
 }
 

@@ -26,7 +26,7 @@ extern const struct cpu_library no_cpu_library;
 /* Enough for the kind's functions, all but screen and the two that run it. */
 void local_begin(struct local_call *local, const struct distributed_request *request, const void *library);
 
-void local_estimate(struct local_call *local, const struct machine *machine, struct forecast *forecast);
+void predict_local(struct local_call *local, const struct machine *machine, struct prediction *prediction);
 
 /* On the gathered operands. NULL if the stage holds the results; else why not. */
 const char *local_run(struct local_call *local, char *stage, const struct machine *machine);

@@ -154,11 +154,11 @@ double staging_joules(const struct host_model *host, double staged_bytes)
     return staged_bytes / host->thread_copy / greater(host->cores, 1) * host->processor.watts;
 }
 
-double estimate_score(const struct estimate *estimate, enum objective objective)
+double prediction_score(const struct side_prediction *predicted, enum objective objective)
 {
-    return objective == OBJECTIVE_TIME     ? estimate->seconds
-           : objective == OBJECTIVE_ENERGY ? estimate->joules
-                                           : estimate->joules * estimate->seconds;
+    return objective == OBJECTIVE_TIME     ? predicted->seconds
+           : objective == OBJECTIVE_ENERGY ? predicted->joules
+                                           : predicted->joules * predicted->seconds;
 }
 
 /* One GPU's uploads, downloads, peer copies or kernels. */
@@ -333,25 +333,25 @@ static bool advance(struct simulation *simulation)
     return soonest;
 }
 
-static struct estimate summarise(const struct simulation *simulation)
+static struct side_prediction summarise(const struct simulation *simulation)
 {
     static const char *const names[NODE_KIND_COUNT] = {"uploads", "downloads", "peer copies", "kernels"};
     const struct machine *machine = simulation->machine;
-    struct estimate estimate = {.bottleneck = "host copies"};
+    struct side_prediction predicted = {.bottleneck = "host copies"};
     double staged = simulation->staged, busiest = simulation->host_busy * 1.001;
     for (int32_t i = 0; i < simulation->graph->node_count; i++) {
         const struct node *node = &simulation->graph->nodes[i];
-        estimate.bytes_up += node->kind == NODE_UPLOAD ? node->bytes : 0;
-        estimate.bytes_down += node->kind == NODE_DOWNLOAD ? node->bytes : 0;
-        estimate.bytes_peer += node->kind == NODE_PEER ? node->bytes : 0;
+        predicted.bytes_up += node->kind == NODE_UPLOAD ? node->bytes : 0;
+        predicted.bytes_down += node->kind == NODE_DOWNLOAD ? node->bytes : 0;
+        predicted.bytes_peer += node->kind == NODE_PEER ? node->bytes : 0;
     }
-    estimate.joules = staging_joules(&machine->host, staged);
+    predicted.joules = staging_joules(&machine->host, staged);
     for (int gpu = 0; gpu < simulation->gpus; gpu++) {
-        estimate.joules += simulation->lines[gpu][NODE_KERNEL].busy * machine->gpus[gpu].processor.watts;
+        predicted.joules += simulation->lines[gpu][NODE_KERNEL].busy * machine->gpus[gpu].processor.watts;
         for (int kind = 0; kind < NODE_KIND_COUNT; kind++) {
             if (simulation->lines[gpu][kind].busy > busiest) {
                 busiest = simulation->lines[gpu][kind].busy;
-                estimate.bottleneck = names[kind];
+                predicted.bottleneck = names[kind];
             }
         }
     }
@@ -359,20 +359,21 @@ static struct estimate summarise(const struct simulation *simulation)
     const struct gpu_model *first = &machine->gpus[simulation->graph->nodes[0].gpu];
     double counted = 2 * first->up.latency + first->processor.latency + first->down.latency;
     double fixed = greater(fixed_seconds(&machine->host, staged) - counted, 0);
-    estimate.seconds = simulation->now + fixed;
-    estimate.joules += machine->host.call_overhead * machine->host.processor.watts;
+    predicted.seconds = simulation->now + fixed;
+    predicted.joules += machine->host.call_overhead * machine->host.processor.watts;
     if (fixed > busiest)
-        estimate.bottleneck = "latency";
-    return estimate;
+        predicted.bottleneck = "latency";
+    return predicted;
 }
 
-struct estimate time_graph(struct graph *graph, const struct call *calls, const struct machine *machine,
-                           const struct placement placements[OPERAND_COUNT])
+struct side_prediction time_graph(struct graph *graph, const struct call *calls,
+                                  const struct machine *machine,
+                                  const struct placement placements[OPERAND_COUNT])
 {
     struct simulation *simulation =
         calloc(1, sizeof *simulation + (size_t)graph->node_count * sizeof(int32_t));
     if (!simulation)
-        return (struct estimate){0};
+        return (struct side_prediction){0};
     simulation->graph = graph;
     simulation->calls = calls;
     simulation->machine = machine;
@@ -385,7 +386,7 @@ struct estimate time_graph(struct graph *graph, const struct call *calls, const 
     }
     while (advance(simulation))
         continue;
-    struct estimate estimate = summarise(simulation);
+    struct side_prediction predicted = summarise(simulation);
     free(simulation);
-    return estimate;
+    return predicted;
 }

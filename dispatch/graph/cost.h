@@ -5,7 +5,7 @@
 #include "dispatch/settings/settings.h"
 #include "perfdb/model/machine.h"
 
-struct estimate {
+struct side_prediction {
     double seconds, joules;
     double bytes_up, bytes_down, bytes_peer;
     const char *bottleneck; /* such as "kernels" or "host copies"; in static storage */
@@ -55,8 +55,9 @@ double staging_joules(const struct host_model *host, double staged_bytes);
 
 /* Simulates the graph of a call or a batch, and notes each node's start and end in it. Zero seconds without
  * memory. */
-struct estimate time_graph(struct graph *graph, const struct call *calls, const struct machine *machine,
-                           const struct placement placements[OPERAND_COUNT]);
+struct side_prediction time_graph(struct graph *graph, const struct call *calls,
+                                  const struct machine *machine,
+                                  const struct placement placements[OPERAND_COUNT]);
 
 /* Lower is better. */
-double estimate_score(const struct estimate *estimate, enum objective objective);
+double prediction_score(const struct side_prediction *predicted, enum objective objective);

@@ -72,8 +72,8 @@ static void price_cpu_kernel(struct lapack_job *job, double times, const struct 
     pricing->cpu_seconds += times * kernel_seconds(&pricing->machine->host.processor, call);
 }
 
-struct lapack_estimate lapack_estimate(const struct problem *problem, bool careful,
-                                       const struct machine *machine)
+struct in_core_prediction predict_in_core(const struct problem *problem, bool careful,
+                                          const struct machine *machine)
 {
     static const struct job_actions actions = {price_step,          price_kernel,     price_survey,
                                                price_cpu_algorithm, price_cpu_kernel, NULL};
@@ -95,7 +95,7 @@ struct lapack_estimate lapack_estimate(const struct problem *problem, bool caref
     /* What is left to the real routine is about as much of its work as of the rows. */
     if (job->leaves_square)
         gpu_seconds += pricing.cpu_seconds * 2 * (double)problem->n / (double)(3 * problem->m - problem->n);
-    return (struct lapack_estimate){
+    return (struct in_core_prediction){
         .refusal = job->refusal,
         .cpu_seconds = pricing.cpu_seconds,
         .gpu_seconds = gpu_seconds,

@@ -6,7 +6,7 @@
 /* What calibration records for loading the solvers and running the first one. */
 #define LAPACK_SETUP_SAMPLE "lapack_setup"
 
-struct lapack_estimate {
+struct in_core_prediction {
     const char *refusal;             /* why a GPU cannot take the problem, whatever its memory */
     double cpu_seconds, gpu_seconds; /* whole calls, warm, on the machine's first GPU */
     double cpu_joules, gpu_joules;
@@ -16,8 +16,8 @@ struct lapack_estimate {
     bool has_alternative;
 };
 
-struct lapack_estimate lapack_estimate(const struct problem *problem, bool careful,
-                                       const struct machine *machine);
+struct in_core_prediction predict_in_core(const struct problem *problem, bool careful,
+                                          const struct machine *machine);
 
 /* What one of the first SOLVER_STEP_COUNT steps is timed as. */
 struct factoring step_factoring(const struct step *step);

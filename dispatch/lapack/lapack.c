@@ -84,18 +84,18 @@ static struct timing_key key(const struct operation *operation)
     return key;
 }
 
-static struct forecast forecast_on_one_card(struct lapack_call *call, const struct machine *machine,
-                                            size_t memory, bool forced)
+static struct prediction predict_on_one_card(struct lapack_call *call, const struct machine *machine,
+                                             size_t memory, bool forced)
 {
-    struct lapack_estimate best = lapack_estimate(&call->problem, false, machine);
+    struct in_core_prediction best = predict_in_core(&call->problem, false, machine);
     call->quick_way = call->careful_way = true;
     if (best.has_alternative && !forced) {
-        struct lapack_estimate careful = lapack_estimate(&call->problem, true, machine);
+        struct in_core_prediction careful = predict_in_core(&call->problem, true, machine);
         call->careful_way = careful.gpu_seconds < careful.cpu_seconds;
         call->quick_way = best.gpu_seconds <= careful.gpu_seconds;
         best = call->quick_way ? best : careful;
     }
-    return (struct forecast){
+    return (struct prediction){
         .obstacle = best.refusal                 ? best.refusal
                     : best.device_bytes > memory ? too_large
                                                  : NULL,
@@ -110,19 +110,20 @@ static struct forecast forecast_on_one_card(struct lapack_call *call, const stru
     };
 }
 
-static void adopt_split(struct lapack_call *call, const struct split_plan *plan, struct forecast *forecast)
+static void adopt_split(struct lapack_call *call, const struct split_plan *plan,
+                        struct prediction *prediction)
 {
     call->split = *plan;
-    forecast->obstacle = NULL;
-    forecast->gpu_seconds = plan->estimate.seconds;
-    forecast->gpu_joules = plan->estimate.joules;
+    prediction->obstacle = NULL;
+    prediction->gpu_seconds = plan->predicted.seconds;
+    prediction->gpu_joules = plan->predicted.joules;
     if (!plan->panels)
-        forecast->setup = NULL;
+        prediction->setup = NULL;
 }
 
-/* Whether a split is worth planning, which takes far longer than one card's forecast does. */
+/* Whether a split is worth planning, which takes far longer than one card's prediction does. */
 static bool split_may_serve(const struct lapack_call *call, const struct machine *machine,
-                            const struct budget *budget, const struct forecast *one_card)
+                            const struct budget *budget, const struct prediction *one_card)
 {
     int gpus[MAX_GPUS];
     if (!split_knows(&call->problem) || call->problem.a_is_kept)
@@ -137,36 +138,36 @@ static bool split_may_serve(const struct lapack_call *call, const struct machine
 static bool split_wins(const struct split_plan *plan, const struct budget *budget, double seconds,
                        double joules)
 {
-    struct estimate other = {.seconds = seconds, .joules = joules};
-    return required_gain * estimate_score(&plan->estimate, budget->objective) <
-           estimate_score(&other, budget->objective);
+    struct side_prediction other = {.seconds = seconds, .joules = joules};
+    return required_gain * prediction_score(&plan->predicted, budget->objective) <
+           prediction_score(&other, budget->objective);
 }
 
 /* A call without a library is only being asked about. */
-static struct forecast forecast_within(struct lapack_call *call, const struct machine *machine,
-                                       const struct budget *budget)
+static struct prediction predict_within(struct lapack_call *call, const struct machine *machine,
+                                        const struct budget *budget)
 {
     const struct problem *problem = &call->problem;
-    struct forecast forecast = forecast_on_one_card(call, machine, budget->memory[0], budget->force_gpu);
+    struct prediction prediction = predict_on_one_card(call, machine, budget->memory[0], budget->force_gpu);
     call->split = (struct split_plan){0};
-    if (!split_may_serve(call, machine, budget, &forecast) ||
+    if (!split_may_serve(call, machine, budget, &prediction) ||
         (call->pieces.find && !split_can_run(problem, &call->pieces)))
-        return forecast;
+        return prediction;
     struct split_plan plan = plan_split(problem, machine, budget);
-    if (split_is_planned(&plan) && (forecast.obstacle || split_is_forced(problem, budget) ||
-                                    split_wins(&plan, budget, forecast.gpu_seconds, forecast.gpu_joules)))
-        adopt_split(call, &plan, &forecast);
-    return forecast;
+    if (split_is_planned(&plan) && (prediction.obstacle || split_is_forced(problem, budget) ||
+                                    split_wins(&plan, budget, prediction.gpu_seconds, prediction.gpu_joules)))
+        adopt_split(call, &plan, &prediction);
+    return prediction;
 }
 
-struct forecast lapack_forecast(struct lapack_call *call, const struct machine *machine, size_t memory,
-                                bool forced)
+struct prediction predict_lapack(struct lapack_call *call, const struct machine *machine, size_t memory,
+                                 bool forced)
 {
     struct budget budget = {.memory = {memory}, .force_gpu = forced};
     double share = lesser((double)memory / (double)machine->gpus[0].properties.memory_bytes, 1);
     for (int gpu = 1; gpu < machine->gpu_count; gpu++)
         budget.memory[gpu] = (size_t)(share * (double)machine->gpus[gpu].properties.memory_bytes);
-    return forecast_within(call, machine, &budget);
+    return predict_within(call, machine, &budget);
 }
 
 static struct budget budget_on(const struct machine *machine, unsigned gpus)
@@ -175,22 +176,22 @@ static struct budget budget_on(const struct machine *machine, unsigned gpus)
     return budget_for(machine, gpus | 1, pageable);
 }
 
-static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
     struct lapack_call *call = (struct lapack_call *)operation;
     struct budget budget = budget_on(machine, open_gpu_mask());
     call->problem.a_is_kept = reuse_has_copies(&operation->reuse);
-    *forecast = forecast_within(call, machine, &budget);
+    *prediction = predict_within(call, machine, &budget);
     /* The card may be a guess, and a forced call waits for the real one. */
-    if (budget.force_gpu && forecast->obstacle == too_large)
-        forecast->obstacle = NULL;
+    if (budget.force_gpu && prediction->obstacle == too_large)
+        prediction->obstacle = NULL;
 }
 
 static struct candidate best_with_all_gpus(const struct operation *operation, const struct machine *machine)
 {
     struct lapack_call call = *(const struct lapack_call *)operation;
     struct budget budget = budget_on(machine, ~0U);
-    struct candidate best = {.estimate.seconds = forecast_within(&call, machine, &budget).gpu_seconds};
+    struct candidate best = {.predicted.seconds = predict_within(&call, machine, &budget).gpu_seconds};
     for (int gpu = 0; gpu < machine->gpu_count; gpu++)
         if (call.split.gpus >> gpu & 1)
             best.layout.gpus[best.layout.gpu_count++] = gpu;
@@ -200,7 +201,7 @@ static struct candidate best_with_all_gpus(const struct operation *operation, co
 static void open_gpus(struct operation *operation, const struct machine *machine)
 {
     if (split_knows(&((struct lapack_call *)operation)->problem) &&
-        operation->forecast.gpu_seconds > shortest_spread_seconds)
+        operation->prediction.gpu_seconds > shortest_spread_seconds)
         open_further_gpus(operation, machine, 0, best_with_all_gpus);
 }
 
@@ -226,13 +227,13 @@ static void complete(struct lapack_call *call)
 static bool split_instead(struct lapack_call *call, const struct machine *machine,
                           const struct budget *budget)
 {
-    const struct forecast *forecast = &call->operation.forecast;
+    const struct prediction *prediction = &call->operation.prediction;
     if (!split_knows(&call->problem) || !split_can_run(&call->problem, &call->pieces))
         return false;
     call->split = plan_split(&call->problem, machine, budget);
     return split_is_planned(&call->split) &&
            (budget->force_gpu ||
-            split_wins(&call->split, budget, forecast->cpu_seconds, forecast->cpu_joules));
+            split_wins(&call->split, budget, prediction->cpu_seconds, prediction->cpu_joules));
 }
 
 static void note_matrices(struct operation *operation, const struct problem *problem)
@@ -262,7 +263,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
          */
         if (call->problem.lwork)
             call_in_passing(call, signature_of_call(call)->lwork, QUERY);
-        const char *refusal = run_in_core(&run, &operation->bid, &operation->outcome);
+        const char *refusal = run_in_core(&run, &operation->terms, &operation->outcome);
         if (lapack_solver_state() == SOLVER_LOADED)
             solver_setup.state = SETUP_DONE;
         if (!refusal)
@@ -305,7 +306,7 @@ static void describe_setup(const struct operation *operation, struct preparation
 
 const struct operation_kind lapack_kind = {.screen = screen,
                                            key,
-                                           estimate,
+                                           predict,
                                            run_on_gpus,
                                            run_on_cpu,
                                            describe,

@@ -25,5 +25,5 @@ bool dispatch_lapack(struct lapack_call *call);
 
 /* What route() is told of a problem. `memory` is what the first GPU may use; the others may use the same
  * share of theirs. Sets `split`, and which of the recipe's ways are worth trying. */
-struct forecast lapack_forecast(struct lapack_call *call, const struct machine *machine, size_t memory,
-                                bool forced);
+struct prediction predict_lapack(struct lapack_call *call, const struct machine *machine, size_t memory,
+                                 bool forced);

@@ -30,7 +30,7 @@ static bool plan_and_reserve(struct engine *engine, struct batch_job *job, struc
         plan_free(plan);
         plan_batch(job->batch, job->machine, &budget, plan);
         if (!plan->graph.node_count ||
-            ((attempt > 0 || job->optional) && plan->gpu.estimate.seconds > job->seconds_to_beat))
+            ((attempt > 0 || job->optional) && plan->gpu.predicted.seconds > job->seconds_to_beat))
             return false;
         if (reserve_arenas(engine, &plan->graph, &budget, job->execution.arenas))
             return true;

@@ -77,15 +77,15 @@ static struct timing_key key(const struct operation *operation)
     return key;
 }
 
-static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
     const struct batch_operation *self = (const struct batch_operation *)operation;
     struct budget budget = budget_for(machine, operation->router->platform->open_gpus(), self->placements);
-    struct estimate cpu = batch_on_cpu(&self->batch, machine, &budget);
+    struct side_prediction cpu = batch_on_cpu(&self->batch, machine, &budget);
     cpu.seconds =
         crowded_seconds(operation, &machine->host, self->batch.products, self->batch.count, cpu.seconds);
-    struct estimate gpu = batch_on_gpus(&self->batch, machine, &budget).estimate;
-    *forecast = (struct forecast){
+    struct side_prediction gpu = batch_on_gpus(&self->batch, machine, &budget).predicted;
+    *prediction = (struct prediction){
         .obstacle = gpu.seconds > 0 ? NULL : "no GPU is selected, or none has memory for it",
         .cpu_seconds = cpu.seconds,
         .gpu_seconds = gpu.seconds,
@@ -119,10 +119,11 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     struct batch_operation *self = (struct batch_operation *)operation;
     bool insist = settings_in_force()->offload == OFFLOAD_ALWAYS;
     note_operands(operation, self->batch.products, self->batch.count);
-    self->job = (struct batch_job){&self->batch, machine, self->placements, operation->outcome.routine,
-                                   .seconds_to_beat = insist ? __builtin_inf() : operation->bid.cpu_seconds};
-    return submit_job(&operation->bid, batch_job_run, NULL, &self->job) ? conclude(self, &self->job)
-                                                                        : why_no_engine();
+    self->job =
+        (struct batch_job){&self->batch, machine, self->placements, operation->outcome.routine,
+                           .seconds_to_beat = insist ? __builtin_inf() : operation->terms.cpu_seconds};
+    return submit_job(&operation->terms, batch_job_run, NULL, &self->job) ? conclude(self, &self->job)
+                                                                          : why_no_engine();
 }
 
 static void run_on_cpu(struct operation *operation)
@@ -172,7 +173,7 @@ static void release(struct operation *operation)
 
 static const struct operation_kind batch_kind = {.screen = screen,
                                                  .key = key,
-                                                 .estimate = estimate,
+                                                 .predict = predict,
                                                  .run_on_gpus = run_on_gpus,
                                                  .run_on_cpu = run_on_cpu,
                                                  .describe = describe,

@@ -41,7 +41,7 @@ enum head_start head_start(struct call *call, struct operation *operation, const
 {
     const struct platform *platform = operation->router->platform;
     int64_t *dimension = cut_dimension(call);
-    double length = (double)*dimension, expected = operation->bid.cpu_seconds;
+    double length = (double)*dimension, expected = operation->terms.cpu_seconds;
     int64_t width = (int64_t)greater(slice_seconds / expected * length, NARROWEST_SLICE) / 64 * 64;
     if (2 * width > *dimension || (double)width / length * expected > machine->host.cold_start / 2)
         return HEAD_START_NONE;

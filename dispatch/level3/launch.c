@@ -36,10 +36,10 @@ enum execution_status launch_plan(struct engine *engine, const struct plan *plan
                                   const struct machine *machine, struct execution *execution,
                                   const char *routine)
 {
-    const struct estimate *estimate = &plan->gpu.estimate;
+    const struct side_prediction *predicted = &plan->gpu.predicted;
     execution->graph = &plan->graph;
     execution->threads = machine->host.copy_threads;
-    execution->piece_bytes = piece_bytes_for(&machine->host, estimate->bytes_up + estimate->bytes_down);
+    execution->piece_bytes = piece_bytes_for(&machine->host, predicted->bytes_up + predicted->bytes_down);
     for (int32_t i = 0; i < execution_call_count(execution); i++)
         execution->stage_downloads |= call_reads_output(&execution->call[i]);
     execution->sync = settings_get()->sync;

@@ -105,7 +105,7 @@ double crowded_seconds(const struct operation *operation, const struct host_mode
     return greater(alone, sharers * flops / host->processor.flops[calls->element]);
 }
 
-static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
     struct level3_operation *self = (struct level3_operation *)operation;
     const struct platform *platform = operation->router->platform;
@@ -116,21 +116,21 @@ static void estimate(struct operation *operation, const struct machine *machine,
     self->shared = plan_acquire(&(struct plan_request){&self->call, self->placements, &operation->key,
                                                        machine, platform->open_gpus(), cpu_factor});
     if (!self->shared) {
-        forecast->obstacle = "out of host memory";
+        prediction->obstacle = "out of host memory";
         return;
     }
     const struct plan *plan = &self->shared->plan;
-    *forecast =
-        (struct forecast){.obstacle = plan->graph.node_count ? NULL : plan->reason,
-                          .cpu_seconds = crowded_seconds(operation, &machine->host, &self->call, 1,
-                                                         plan->cpu.seconds / self->shared->cpu_factor),
-                          .gpu_seconds = plan->gpu.estimate.seconds,
-                          .card = {kernel_seconds(&machine->gpus[0].processor, &self->call),
-                                   plan->gpu.estimate.bytes_up, plan->gpu.estimate.bytes_down},
-                          .cpu_joules = plan->cpu.joules / self->shared->cpu_factor,
-                          .gpu_joules = plan->gpu.estimate.joules,
-                          .setup = kernel_setup(&self->call),
-                          .setup_seconds = kernel_loading_seconds(machine)};
+    *prediction =
+        (struct prediction){.obstacle = plan->graph.node_count ? NULL : plan->reason,
+                            .cpu_seconds = crowded_seconds(operation, &machine->host, &self->call, 1,
+                                                           plan->cpu.seconds / self->shared->cpu_factor),
+                            .gpu_seconds = plan->gpu.predicted.seconds,
+                            .card = {kernel_seconds(&machine->gpus[0].processor, &self->call),
+                                     plan->gpu.predicted.bytes_up, plan->gpu.predicted.bytes_down},
+                            .cpu_joules = plan->cpu.joules / self->shared->cpu_factor,
+                            .gpu_joules = plan->gpu.predicted.joules,
+                            .setup = kernel_setup(&self->call),
+                            .setup_seconds = kernel_loading_seconds(machine)};
 }
 
 static void compute_part(struct cpu_blas *parts, const struct call *part)
@@ -229,7 +229,7 @@ static void open_gpus(struct operation *operation, const struct machine *machine
 static double queue_seconds(const struct operation *operation, const struct machine *machine)
 {
     const struct level3_operation *self = (const struct level3_operation *)operation;
-    double alone = operation->bid.gpu_seconds;
+    double alone = operation->terms.gpu_seconds;
     return may_merge(&self->call, &self->shared->plan, operation)
                ? merge_added_seconds(&self->call, machine, alone)
                : alone;
@@ -243,7 +243,7 @@ static void describe_setup(const struct operation *operation, struct preparation
 
 const struct operation_kind level3_kind = {.screen = screen,
                                            .key = key,
-                                           .estimate = estimate,
+                                           .predict = predict,
                                            .run_on_gpus = run_on_gpus,
                                            .run_on_cpu = run_on_cpu,
                                            .describe = describe,

@@ -28,7 +28,7 @@ static bell dismissals;
 
 static double seconds_alone(const struct queued_call *queued)
 {
-    return queued->operation->forecast.gpu_seconds;
+    return queued->operation->prediction.gpu_seconds;
 }
 
 static bool may_follow(const struct queued_call *leader, double alone)
@@ -83,7 +83,7 @@ bool merge_queue(struct queued_call *queued)
     if (follows) {
         /* A signal that this thread blocked would have its handler run on another. */
         sigset_t held;
-        pthread_sigmask(SIG_SETMASK, queued->operation->bid.signal_mask, &held);
+        pthread_sigmask(SIG_SETMASK, queued->operation->terms.signal_mask, &held);
         await_dismissal(queued);
         pthread_sigmask(SIG_SETMASK, &held, NULL);
     }

@@ -69,7 +69,7 @@ static void bind_operands(struct engine *engine, struct job *job)
 /* Only the driver knows what the program has pinned, and such memory wants tiles with longer columns. */
 static bool note_pinned_operands(const struct job *job, struct budget *budget)
 {
-    if (settings_get()->reproducible || job->plan->gpu.estimate.seconds < shortest_replanned_seconds)
+    if (settings_get()->reproducible || job->plan->gpu.predicted.seconds < shortest_replanned_seconds)
         return false;
     bool news = false;
     for (int operand = 0; operand < OPERAND_COUNT; operand++) {
@@ -113,7 +113,8 @@ static void run_job(struct engine *engine, void *context)
         plan_free(&revised);
         plan_call(&job->gpu_part, job->machine, &budget, &revised);
         plan = &revised;
-        if (!revised.graph.node_count || (!job->insist && revised.gpu.estimate.seconds > revised.cpu.seconds))
+        if (!revised.graph.node_count ||
+            (!job->insist && revised.gpu.predicted.seconds > revised.cpu.seconds))
             break;
     }
     plan_free(&revised);
@@ -147,9 +148,9 @@ static void submit(void *context)
 {
     struct job *job = context;
     const struct operation *operation = job->queued.operation;
-    job->accepted =
-        (may_merge(job->call, job->plan, operation) && !merge_queue(&job->queued)) ||
-        submit_job(&operation->bid, run_job, job->plan->route == ROUTE_HYBRID ? compute_cpu_part : NULL, job);
+    job->accepted = (may_merge(job->call, job->plan, operation) && !merge_queue(&job->queued)) ||
+                    submit_job(&operation->terms, run_job,
+                               job->plan->route == ROUTE_HYBRID ? compute_cpu_part : NULL, job);
     if (!job->accepted)
         merge_cancel(&job->queued);
 }
@@ -165,7 +166,7 @@ bool offload(const struct call *call, const struct plan *plan, const struct mach
              const struct placement placements[OPERAND_COUNT], struct cpu_blas *cpu,
              struct operation *operation)
 {
-    const struct bid *bid = &operation->bid;
+    const struct job_terms *terms = &operation->terms;
     struct outcome *outcome = &operation->outcome;
     bool hybrid = plan->route == ROUTE_HYBRID;
     struct job job = {call,
@@ -173,7 +174,7 @@ bool offload(const struct call *call, const struct plan *plan, const struct mach
                       plan,
                       machine,
                       placements,
-                      .insist = bid->must_offload || settings_get()->offload == OFFLOAD_ALWAYS,
+                      .insist = terms->must_offload || settings_get()->offload == OFFLOAD_ALWAYS,
                       .cpu = cpu,
                       .outcome = outcome,
                       .reuse = &operation->reuse,

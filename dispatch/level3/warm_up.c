@@ -52,7 +52,7 @@ void open_further_gpus(const struct operation *operation, const struct machine *
     unsigned open = operation->router->platform->open_gpus(), all = (1U << machine->gpu_count) - 1;
     if ((open & all) == all)
         return;
-    busy_nanoseconds += nanoseconds(operation->bid.gpu_seconds);
+    busy_nanoseconds += nanoseconds(operation->terms.gpu_seconds);
     if (holding ? !(holding & ~open) : !start_pays(machine, (double)busy_nanoseconds * 1e-9))
         return;
     busy_nanoseconds = 0;
@@ -63,7 +63,7 @@ void open_further_gpus(const struct operation *operation, const struct machine *
         gpus |= 1U << wanted.layout.gpus[i];
     engine_open(gpus);
     signals_release(&mask);
-    double gain = operation->bid.gpu_seconds - wanted.estimate.seconds;
+    double gain = operation->terms.gpu_seconds - wanted.predicted.seconds;
     if (holding || (gpus && start_pays(machine, gain / wanted.layout.gpu_count)))
         engine_await_opening();
 }

@@ -32,7 +32,7 @@ static bool is_cold(const struct operation *operation)
 /* Callers who gain at the same time save the program that time only once. */
 static double gain_of(const struct operation *operation, double cpu_seconds)
 {
-    return greater(cpu_seconds - operation->bid.gpu_seconds, 0) / greater(operation->router->callers, 1);
+    return greater(cpu_seconds - operation->terms.gpu_seconds, 0) / greater(operation->router->callers, 1);
 }
 
 bool start_pays(const struct machine *machine, double gain_seconds)
@@ -57,7 +57,7 @@ static double start_seconds(const struct operation *operation, const struct mach
 
 static double price_of(const struct operation *operation, const struct machine *machine)
 {
-    return start_seconds(operation, machine) + operation->bid.setup_seconds;
+    return start_seconds(operation, machine) + operation->terms.setup_seconds;
 }
 
 /* The gain from which this call makes a start due. */
@@ -75,8 +75,8 @@ static bool start_is_due(const struct operation *operation, const struct machine
 /* A first call is judged on a guess. With this much more, a CPU half as quick costs two starts at most. */
 static double hedged_cpu_seconds(const struct operation *operation)
 {
-    return operation->bid.cpu_seconds +
-           (operation->router->evidence == 0 ? operation->bid.gpu_seconds / 2 : 0);
+    return operation->terms.cpu_seconds +
+           (operation->router->evidence == 0 ? operation->terms.gpu_seconds / 2 : 0);
 }
 
 bool start_rests_on_a_guess(const struct operation *operation, const struct machine *machine)
@@ -88,9 +88,9 @@ bool start_rests_on_a_guess(const struct operation *operation, const struct mach
 /* Has the call's set-up loaded in the background after a delay, and the GPU started first if need be. */
 static void prepare(struct operation *operation, double delay, double starting_seconds)
 {
-    struct preparation preparation = {delay, .seconds = operation->bid.setup_seconds};
-    if (operation->bid.setup_seconds > 0) {
-        preparation.setup = operation->forecast.setup;
+    struct preparation preparation = {delay, .seconds = operation->terms.setup_seconds};
+    if (operation->terms.setup_seconds > 0) {
+        preparation.setup = operation->prediction.setup;
         operation->kind->describe_setup(operation, &preparation);
     }
     double started = now(operation) + delay + starting_seconds;
@@ -112,20 +112,20 @@ static bool is_worth_waiting(const struct operation *operation, int64_t expected
 {
     double left = 1e-9 * (double)expected_at - now(operation);
     double wait = (left >= 0 ? left : least_overdue_seconds - left) + then_seconds;
-    return operation->bid.gpu_seconds + wait / 2 < operation->bid.cpu_seconds;
+    return operation->terms.gpu_seconds + wait / 2 < operation->terms.cpu_seconds;
 }
 
 const char *admit_start(struct operation *operation, const struct machine *machine)
 {
-    const struct bid *bid = &operation->bid;
+    const struct job_terms *terms = &operation->terms;
     struct router *router = operation->router;
     start_if_due(operation, machine, hedged_cpu_seconds(operation));
     if (is_cold(operation)) {
-        double delay = bid->gpu_seconds + gain_lacking(operation, machine) * greater(router->callers, 1);
+        double delay = terms->gpu_seconds + gain_lacking(operation, machine) * greater(router->callers, 1);
         operation->awaits_start = true;
         /* There is one alarm, and a step leaves it to its routine. */
         operation->alarm_is_set = operation->learning && !operation->outer_lapack_matrix && delay > 0 &&
-                                  delay < alarm_reach * bid->cpu_seconds;
+                                  delay < alarm_reach * terms->cpu_seconds;
         if (operation->alarm_is_set)
             prepare(operation, delay, start_seconds(operation, machine));
         return start_unpaid;
@@ -133,8 +133,9 @@ const char *admit_start(struct operation *operation, const struct machine *machi
     /* ULMS_START=early begins a start without route(). */
     atomic_compare_exchange_strong(&router->started_at, &(int64_t){0},
                                    nanoseconds(now(operation) + start_seconds(operation, machine)));
-    return is_worth_waiting(operation, router->started_at, bid->setup_seconds) ? NULL
-                                                                               : "the GPU is still starting";
+    return is_worth_waiting(operation, router->started_at, terms->setup_seconds)
+               ? NULL
+               : "the GPU is still starting";
 }
 
 void note_missed_gain(struct operation *operation, const struct machine *machine, double cpu_seconds)
@@ -168,9 +169,9 @@ void call_off_alarm(struct operation *operation)
 
 static const char *admit_setup(struct operation *operation)
 {
-    struct setup *setup = operation->forecast.setup;
-    double gain = operation->bid.cpu_seconds - operation->bid.gpu_seconds,
-           seconds = operation->bid.setup_seconds;
+    struct setup *setup = operation->prediction.setup;
+    double gain = operation->terms.cpu_seconds - operation->terms.gpu_seconds,
+           seconds = operation->terms.setup_seconds;
     if (seconds == 0 || setup->state == SETUP_DONE || gain >= seconds)
         return NULL;
     if (setup->state == SETUP_NEEDED) {
@@ -188,10 +189,10 @@ const char *admit_to_gpus(struct operation *operation)
 {
     struct router *router = operation->router;
     bool awaits_own_setup =
-        operation->bid.setup_seconds > 0 && operation->forecast.setup->state == SETUP_LOADING;
+        operation->terms.setup_seconds > 0 && operation->prediction.setup->state == SETUP_LOADING;
     int64_t ahead =
-        router->queued_nanoseconds - (awaits_own_setup ? nanoseconds(operation->bid.setup_seconds) : 0);
-    if (ahead > 0 && ahead + operation->queued_nanoseconds > nanoseconds(operation->bid.cpu_seconds))
+        router->queued_nanoseconds - (awaits_own_setup ? nanoseconds(operation->terms.setup_seconds) : 0);
+    if (ahead > 0 && ahead + operation->queued_nanoseconds > nanoseconds(operation->terms.cpu_seconds))
         return "the GPU is busy with other threads' calls";
     return admit_setup(operation);
 }

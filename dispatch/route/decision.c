@@ -27,61 +27,61 @@ const char *decision_screen(struct operation *operation)
     return NULL;
 }
 
-static struct prediction prediction_of(const struct operation *operation)
+static struct timing_query query_of(const struct operation *operation)
 {
-    const struct forecast *forecast = &operation->forecast;
-    return (struct prediction){&operation->key, forecast->cpu_seconds, forecast->gpu_seconds,
-                               .margin = forecast->margin, .irregular = operation->kind->irregular};
+    const struct prediction *prediction = &operation->prediction;
+    return (struct timing_query){&operation->key, prediction->cpu_seconds, prediction->gpu_seconds,
+                                 .margin = prediction->margin, .irregular = operation->kind->irregular};
 }
 
 void decision_learn(const struct operation *operation, struct run_time run)
 {
     if (!operation->learning || (operation->untimed && !operation->failed) || operation->outcome.recovered)
         return;
-    struct prediction prediction = prediction_of(operation);
+    struct timing_query query = query_of(operation);
     run.trial = operation->trial == (run.offloaded ? TRIAL_OF_GPUS : TRIAL_OF_CPU);
     run.failed = operation->failed;
     tables_lock();
-    timings_add(&operation->router->timings, &prediction, run);
+    timings_add(&operation->router->timings, &query, run);
     tables_unlock();
 }
 
-const char *decision_by_model(const struct forecast *forecast, enum objective objective)
+const char *decision_by_model(const struct prediction *prediction, enum objective objective)
 {
-    double cpu = objective == OBJECTIVE_ENERGY ? 1 : forecast->cpu_seconds;
-    double gpu = objective == OBJECTIVE_ENERGY ? 1 : forecast->gpu_seconds;
-    gpu *= greater(forecast->margin, least_margin);
+    double cpu = objective == OBJECTIVE_ENERGY ? 1 : prediction->cpu_seconds;
+    double gpu = objective == OBJECTIVE_ENERGY ? 1 : prediction->gpu_seconds;
+    gpu *= greater(prediction->margin, least_margin);
     if (objective == OBJECTIVE_TIME)
         return gpu < cpu ? NULL : "the CPU is predicted to win";
-    return gpu * forecast->gpu_joules < cpu * forecast->cpu_joules
+    return gpu * prediction->gpu_joules < cpu * prediction->cpu_joules
                ? NULL
                : "the CPU is predicted to use less energy";
 }
 
 static const char *judge_by_timings(struct operation *operation, const struct machine *machine)
 {
-    struct prediction prediction = prediction_of(operation);
-    prediction.gpus = operation->router->platform->open_gpus();
-    prediction.cold = operation->router->platform->engine_state() != ENGINE_READY;
-    prediction.doubt = machine->calibrated ? calibrated_doubt : builtin_doubt;
+    struct timing_query query = query_of(operation);
+    query.gpus = operation->router->platform->open_gpus();
+    query.cold = operation->router->platform->engine_state() != ENGINE_READY;
+    query.doubt = machine->calibrated ? calibrated_doubt : builtin_doubt;
     tables_lock();
-    struct expectation expectation = timings_expect(&operation->router->timings, &prediction);
+    struct verdict verdict = timings_judge(&operation->router->timings, &query);
     tables_unlock();
-    operation->bid.cpu_seconds = expectation.cpu_seconds;
-    operation->bid.gpu_seconds = expectation.gpu_seconds;
-    operation->trial = !expectation.trial ? NO_TRIAL : expectation.offload ? TRIAL_OF_GPUS : TRIAL_OF_CPU;
-    if (expectation.offload)
+    operation->terms.cpu_seconds = verdict.cpu_seconds;
+    operation->terms.gpu_seconds = verdict.gpu_seconds;
+    operation->trial = !verdict.trial ? NO_TRIAL : verdict.offload ? TRIAL_OF_GPUS : TRIAL_OF_CPU;
+    if (verdict.offload)
         return NULL;
-    if (expectation.trial)
+    if (verdict.trial)
         return "timing the CPU on this shape";
-    const char *reason = decision_by_model(&operation->forecast, OBJECTIVE_TIME);
+    const char *reason = decision_by_model(&operation->prediction, OBJECTIVE_TIME);
     return reason ? reason : "the CPU wins by the times seen so far";
 }
 
 const char *decision_take(struct operation *operation, const struct machine *machine)
 {
     const struct settings *settings = operation->router->platform->settings();
-    struct forecast *forecast = &operation->forecast;
+    struct prediction *prediction = &operation->prediction;
     bool must_offload = operation->residence != IN_HOST_MEMORY;
     /* A simulated GPU's times say nothing of the one that it stands for. */
     operation->learning = !must_offload && !calls_wait_for_gpus(settings) &&
@@ -95,22 +95,23 @@ const char *decision_take(struct operation *operation, const struct machine *mac
             timings_cpu_load(&operation->router->timings, &operation->key, operation->load.callers);
         tables_unlock();
     }
-    *forecast = (struct forecast){0};
-    if (operation->kind->estimate)
-        operation->kind->estimate(operation, machine, forecast);
+    *prediction = (struct prediction){0};
+    if (operation->kind->predict)
+        operation->kind->predict(operation, machine, prediction);
     double sharing = ranks_alike(operation, machine, machine->host.card_sharers);
     if (sharing > 1)
-        forecast->gpu_seconds =
-            greater(forecast->gpu_seconds,
-                    sharing * card_seconds(machine, forecast->card.kernel_seconds, forecast->card.bytes_up,
-                                           forecast->card.bytes_down));
-    operation->learning &= forecast->cpu_seconds > 0;
+        prediction->gpu_seconds =
+            greater(prediction->gpu_seconds,
+                    sharing * card_seconds(machine, prediction->card.kernel_seconds,
+                                           prediction->card.bytes_up, prediction->card.bytes_down));
+    operation->learning &= prediction->cpu_seconds > 0;
     operation->trial = NO_TRIAL;
-    bool set_up = !forecast->setup || forecast->setup->state == SETUP_DONE;
-    operation->bid = (struct bid){operation->load.factor * forecast->cpu_seconds, forecast->gpu_seconds,
-                                  set_up ? 0 : forecast->setup_seconds, .must_offload = must_offload};
-    if (forecast->obstacle || must_offload || settings->offload == OFFLOAD_ALWAYS)
-        return forecast->obstacle;
+    bool set_up = !prediction->setup || prediction->setup->state == SETUP_DONE;
+    operation->terms =
+        (struct job_terms){operation->load.factor * prediction->cpu_seconds, prediction->gpu_seconds,
+                           set_up ? 0 : prediction->setup_seconds, .must_offload = must_offload};
+    if (prediction->obstacle || must_offload || settings->offload == OFFLOAD_ALWAYS)
+        return prediction->obstacle;
     return operation->learning ? judge_by_timings(operation, machine)
-                               : decision_by_model(forecast, settings->objective);
+                               : decision_by_model(prediction, settings->objective);
 }

@@ -7,10 +7,10 @@
 /* By what holds whatever the GPUs could gain. */
 const char *decision_screen(struct operation *operation);
 
-/* By a forecast alone. */
-const char *decision_by_model(const struct forecast *forecast, enum objective objective);
+/* By a prediction alone. */
+const char *decision_by_model(const struct prediction *prediction, enum objective objective);
 
-/* For this machine, with its GPUs warm and idle. Fills in the forecast and the bid. */
+/* For this machine, with its GPUs warm and idle. Fills in the prediction and the terms. */
 const char *decision_take(struct operation *operation, const struct machine *machine);
 
 void decision_learn(const struct operation *operation, struct run_time run);

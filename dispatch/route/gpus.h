@@ -105,7 +105,7 @@ void note_program_demand(int card, size_t bytes);
 
 /* jobs.c */
 
-struct bid {
+struct job_terms {
     double cpu_seconds, gpu_seconds; /* expected, warm */
     double setup_seconds;            /* still to pay on top of the cold start, such as loading cuSOLVER */
     const sigset_t *signal_mask;     /* as in struct pace */
@@ -113,9 +113,9 @@ struct bid {
     bool must_offload;               /* an operand is in GPU memory */
 };
 
-/* engine_run, at the pace that the bid calls for. If false, see why_no_engine. */
-bool submit_job(const struct bid *bid, void (*job)(struct engine *, void *), void (*meanwhile)(void *),
-                void *context);
+/* engine_run, at the pace that the terms call for. If false, see why_no_engine. */
+bool submit_job(const struct job_terms *terms, void (*job)(struct engine *, void *),
+                void (*meanwhile)(void *), void *context);
 
 /* Warns, once per process, that a device failed; gives the GPUs up after repeated failures. */
 void note_device_failure(const char *routine, const char *cause);

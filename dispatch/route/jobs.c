@@ -57,16 +57,16 @@ static bool run_borrowing(void (*job)(struct engine *, void *), void *context, s
     return self.ran;
 }
 
-bool submit_job(const struct bid *bid, void (*job)(struct engine *, void *), void (*meanwhile)(void *),
-                void *context)
+bool submit_job(const struct job_terms *terms, void (*job)(struct engine *, void *),
+                void (*meanwhile)(void *), void *context)
 {
     int failures_before = failures;
-    struct pace pace = {bid->gpu_seconds, bid->must_offload, 0, .signal_mask = bid->signal_mask};
-    if (!bid->must_offload && !calls_wait_for_gpus(settings_in_force()))
+    struct pace pace = {terms->gpu_seconds, terms->must_offload, 0, .signal_mask = terms->signal_mask};
+    if (!terms->must_offload && !calls_wait_for_gpus(settings_in_force()))
         pace.patience =
-            lesser(greater(bid->cpu_seconds - bid->gpu_seconds, 1e-4) / 2, LOADER_PATIENCE_SECONDS);
-    bool ran = bid->borrows && !meanwhile ? run_borrowing(job, context, pace)
-                                          : engine_run_paced(job, meanwhile, context, pace);
+            lesser(greater(terms->cpu_seconds - terms->gpu_seconds, 1e-4) / 2, LOADER_PATIENCE_SECONDS);
+    bool ran = terms->borrows && !meanwhile ? run_borrowing(job, context, pace)
+                                            : engine_run_paced(job, meanwhile, context, pace);
     /* A failure is reported after its job, so it shows when the next one has run. */
     static _Atomic int failures_at_last_job;
     if (ran && atomic_exchange(&failures_at_last_job, failures_before) == failures_before &&

@@ -21,7 +21,7 @@ static void load(struct preparation *preparation)
     bool loaded = started_engine() && preparation->setup->state == SETUP_DONE;
     if (!loaded) {
         process_router()->queued_nanoseconds += nanoseconds(preparation->seconds);
-        loaded = submit_job(&(struct bid){.gpu_seconds = preparation->seconds}, preparation->load, NULL,
+        loaded = submit_job(&(struct job_terms){.gpu_seconds = preparation->seconds}, preparation->load, NULL,
                             &preparation->sample);
         process_router()->queued_nanoseconds -= nanoseconds(preparation->seconds);
     }

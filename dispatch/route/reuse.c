@@ -192,15 +192,15 @@ static void consider_input(struct operation *operation, const struct machine *ma
 static double seconds_if_kept(struct operation *operation, const struct machine *machine)
 {
     struct reusable *inputs = operation->reuse.inputs;
-    struct forecast forecast = {0};
+    struct prediction prediction = {0};
     for (int i = 0; i < REUSABLE_INPUTS; i++)
         inputs[i].on_card |= inputs[i].earning;
     operation->load = (struct cpu_load){1, 1};
     operation->key = operation->kind->key(operation);
-    operation->kind->estimate(operation, machine, &forecast);
+    operation->kind->predict(operation, machine, &prediction);
     for (int i = 0; i < REUSABLE_INPUTS; i++)
         inputs[i].on_card &= !inputs[i].earning;
-    return forecast.obstacle ? __builtin_inf() : forecast.gpu_seconds;
+    return prediction.obstacle ? __builtin_inf() : prediction.gpu_seconds;
 }
 
 const char *reuse_consider(struct operation *operation, const struct machine *machine)
@@ -231,13 +231,14 @@ static bool is_repeated(const struct reuse *reuse, int index)
 void reuse_note_missed_gain(const struct operation *operation)
 {
     const struct reuse *reuse = &operation->reuse;
-    double bytes = 0, taken = operation->computed ? operation->bid.gpu_seconds : operation->bid.cpu_seconds;
+    double bytes = 0,
+           taken = operation->computed ? operation->terms.gpu_seconds : operation->terms.cpu_seconds;
     for (int i = 0; i < REUSABLE_INPUTS; i++)
         bytes +=
             reuse->inputs[i].earning && !is_repeated(reuse, i) ? block_bytes(&reuse->inputs[i].block) : 0;
     /* Once the GPU has started, the call would cost no more than this. */
-    if (!operation->forecast.obstacle)
-        taken = lesser(taken, operation->bid.gpu_seconds);
+    if (!operation->prediction.obstacle)
+        taken = lesser(taken, operation->terms.gpu_seconds);
     for (int i = 0; i < REUSABLE_INPUTS; i++) {
         const struct block *block = &reuse->inputs[i].block;
         if (!reuse->inputs[i].earning || is_repeated(reuse, i))
@@ -262,9 +263,9 @@ static void note_upload(const struct operation *operation, const struct reusable
 static void note_use_of_copy(struct operation *operation, const struct reusable *input)
 {
     struct sighting sighting = load(&input->whole);
-    /* The bid knows what proofs really take. */
+    /* The terms know what proofs really take. */
     double gain = sighting.gain * block_bytes(&input->block) / block_bytes(&input->whole);
-    sighting.credit += lesser(gain, operation->bid.cpu_seconds - operation->bid.gpu_seconds);
+    sighting.credit += lesser(gain, operation->terms.cpu_seconds - operation->terms.gpu_seconds);
     if (!input->uploaded)
         operation->outcome.bytes_reused += block_bytes(&input->block);
     store(&input->whole, &sighting);

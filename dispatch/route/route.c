@@ -30,7 +30,7 @@ static double now(const struct operation *operation)
 
 static bool is_on_gpus(const struct operation *operation)
 {
-    return operation->bid.signal_mask;
+    return operation->terms.signal_mask;
 }
 
 /* While the engine holds the call, a trap must not take the caller out of it, so flags are raised later. */
@@ -79,13 +79,13 @@ static bool may_borrow(const struct operation *operation)
 
 static bool loan_pays(const struct operation *operation)
 {
-    const struct card_work *card = &operation->forecast.card;
+    const struct card_work *card = &operation->prediction.card;
     const struct reusable *inputs = operation->reuse.inputs;
     bool copies_much =
         card->bytes_up + card->bytes_down >= least_loan_bytes || inputs[0].due || inputs[1].due;
     /* Borrowed threads spin anew afterwards, which would slow the copies with which the program follows up.
      */
-    return copies_much && operation->bid.gpu_seconds < longest_loan_seconds && !strided_copies_are_recent();
+    return copies_much && operation->terms.gpu_seconds < longest_loan_seconds && !strided_copies_are_recent();
 }
 
 static void meet_threads(const struct operation *operation)
@@ -102,7 +102,7 @@ static void leave_queue(struct operation *operation)
 {
     if (is_on_gpus(operation))
         operation->router->queued_nanoseconds -= operation->queued_nanoseconds;
-    operation->bid.signal_mask = NULL;
+    operation->terms.signal_mask = NULL;
 }
 
 /* A refusal that is no fault of the GPUs'. */
@@ -110,21 +110,21 @@ static const char lost_copy[] = "an input's copy on the GPU was lost";
 
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
-    struct bid *bid = &operation->bid;
+    struct job_terms *terms = &operation->terms;
     double start = now(operation), ahead = 1e-9 * (double)operation->router->queued_nanoseconds;
     /* Only the wait for the job can be left half done. */
-    sigset_t mask = signals_hold(greater(bid->gpu_seconds + bid->setup_seconds + ahead, 1e-6));
+    sigset_t mask = signals_hold(greater(terms->gpu_seconds + terms->setup_seconds + ahead, 1e-6));
     operation->outcome.route = ROUTE_GPU;
     operation->outcome.reason = NULL;
-    bid->signal_mask = &mask;
-    bid->borrows = may_borrow(operation) && loan_pays(operation);
+    terms->signal_mask = &mask;
+    terms->borrows = may_borrow(operation) && loan_pays(operation);
     operation->router->queued_nanoseconds += operation->queued_nanoseconds;
     const char *refusal = operation->kind->run_on_gpus(operation, machine);
     leave_queue(operation);
-    struct setup *setup = operation->forecast.setup;
+    struct setup *setup = operation->prediction.setup;
     if (setup && operation->outcome.gpus)
         setup->state = SETUP_DONE;
-    operation->untimed = setup && bid->setup_seconds > 0 && setup->state == SETUP_DONE;
+    operation->untimed = setup && terms->setup_seconds > 0 && setup->state == SETUP_DONE;
     double seconds = now(operation) - start;
     if (reuse_conclude(operation, machine, !refusal))
         refusal = lost_copy;
@@ -138,7 +138,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     } else if (operation->learning) {
         /* Admission adds the wait for others, so it must not be learned too. */
         double own_share =
-            ahead > 0 ? bid->gpu_seconds / (ahead + 1e-9 * (double)operation->queued_nanoseconds) : 1;
+            ahead > 0 ? terms->gpu_seconds / (ahead + 1e-9 * (double)operation->queued_nanoseconds) : 1;
         decision_learn(operation, (struct run_time){true, .seconds = seconds * own_share});
     }
     return refusal;
@@ -167,8 +167,8 @@ static const char *try_gpus(struct operation *operation)
     const struct operation_kind *kind = operation->kind;
     const struct machine *machine = NULL;
     const char *reason = judge(operation, &machine);
-    operation->outcome.predicted_cpu_seconds = operation->bid.cpu_seconds;
-    if (machine && !operation->forecast.obstacle && finds_gpus_cold(operation) &&
+    operation->outcome.predicted_cpu_seconds = operation->terms.cpu_seconds;
+    if (machine && !operation->prediction.obstacle && finds_gpus_cold(operation) &&
         (!reason || operation->learning))
         operation->cold_machine = machine;
     enum head_start begun = HEAD_START_NONE;
@@ -192,7 +192,7 @@ static const char *try_gpus(struct operation *operation)
     if (reason || (reason = meet_gpus(operation, &machine)))
         return reason;
     operation->queued_nanoseconds = nanoseconds(kind->queue_seconds ? kind->queue_seconds(operation, machine)
-                                                                    : operation->bid.gpu_seconds);
+                                                                    : operation->terms.gpu_seconds);
     if (may_stay_on_cpu(operation))
         reason = admit_to_gpus(operation);
     if (!reason)
@@ -224,7 +224,7 @@ static void run_on_cpu(struct operation *operation)
                                                 .fallback_seconds = refused > 0 ? seconds : 0});
     if (operation->cold_machine && !operation->failed)
         note_missed_gain(operation, operation->cold_machine,
-                         operation->learning ? seconds : operation->bid.cpu_seconds);
+                         operation->learning ? seconds : operation->terms.cpu_seconds);
 }
 
 static void compute(struct operation *operation)
@@ -256,7 +256,7 @@ static void report(struct operation *operation, double seconds, double nested_se
     outcome->seconds = seconds - nested_seconds;
     outcome->nested_seconds = nested_seconds;
     outcome->predicted_seconds =
-        outcome->route == ROUTE_CPU ? outcome->predicted_cpu_seconds : operation->bid.gpu_seconds;
+        outcome->route == ROUTE_CPU ? outcome->predicted_cpu_seconds : operation->terms.gpu_seconds;
     if (!log_enabled(LOG_LEVEL_INFO)) {
         report_call(outcome, NULL);
         return;

@@ -10,7 +10,7 @@
 #include "dispatch/route/timings.h"
 
 /* What the model says of a call on a warm, idle machine. Starts zeroed. */
-struct forecast {
+struct prediction {
     const char *obstacle; /* why the GPUs cannot take the call; cpu_seconds should still be set */
     double cpu_seconds, gpu_seconds, cpu_joules, gpu_joules;
     struct card_work {
@@ -34,9 +34,9 @@ struct operation_kind {
     const char *(*screen)(struct operation *);
     /* These two may be asked more than once. NULL for a kind that takes only operands in GPU memory. */
     struct timing_key (*key)(const struct operation *);
-    void (*estimate)(struct operation *, const struct machine *, struct forecast *);
-    /* Submits its job by submit_job(&operation->bid, ...), and notes GPUs, bytes and failures in the outcome.
-     * NULL if the call is computed; otherwise why not, and the operands are as they were. */
+    void (*predict)(struct operation *, const struct machine *, struct prediction *);
+    /* Submits its job by submit_job(&operation->terms, ...), and notes GPUs, bytes and failures in the
+     * outcome. NULL if the call is computed; otherwise why not, and the operands are as they were. */
     const char *(*run_on_gpus)(struct operation *, const struct machine *);
     void (*run_on_cpu)(struct operation *);
     /* For the log, as in "m=4 n=5". */
@@ -49,9 +49,9 @@ struct operation_kind {
     void (*open_gpus)(struct operation *, const struct machine *);
     /* What the call adds to the queue, if it can share work with those that are in it. */
     double (*queue_seconds)(const struct operation *, const struct machine *);
-    /* Fills in `load` and `sample`. Needed if a forecast names a set-up. */
+    /* Fills in `load` and `sample`. Needed if a prediction names a set-up. */
     void (*describe_setup)(const struct operation *, struct preparation *);
-    /* Frees what estimate has kept, however the call ends. */
+    /* Frees what predict has kept, however the call ends. */
     void (*release)(struct operation *);
     bool needs_copy; /* the GPUs can take a call only if its first reusable input is there */
     bool irregular;  /* a shape's times say nothing of similar shapes */
@@ -92,8 +92,8 @@ struct operation {
     struct router *router;
     bool skipped; /* by ULMS_SKIP: the result is to be the real routine's, to the bit */
     struct cpu_load load;
-    struct forecast forecast;
-    struct bid bid; /* the forecast, corrected by observed times */
+    struct prediction prediction;
+    struct job_terms terms; /* the prediction, corrected by observed times */
 
     /* route()'s own. */
     struct timing_key key;

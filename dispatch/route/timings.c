@@ -104,12 +104,12 @@ static double blend(double known, double observed, struct run_time run)
     return known + weight * (lesser(observed, 3 * known) - known);
 }
 
-static void add_to_side(struct shape_record *record, struct ratios *ratios,
-                        const struct prediction *prediction, struct run_time run)
+static void add_to_side(struct shape_record *record, struct ratios *ratios, const struct timing_query *query,
+                        struct run_time run)
 {
     struct side_record *side = run.offloaded ? &record->gpu : &record->cpu;
     double *ratio = run.offloaded ? &ratios->gpu : &ratios->cpu;
-    double modelled = run.offloaded ? prediction->gpu_seconds : prediction->cpu_seconds;
+    double modelled = run.offloaded ? query->gpu_seconds : query->cpu_seconds;
     bool convincing = !run.offloaded && run.seconds >= convincing_seconds;
     if (side->runs == 0)
         side->seconds = run.offloaded || convincing ? run.seconds : modelled * or_one(*ratio);
@@ -118,7 +118,7 @@ static void add_to_side(struct shape_record *record, struct ratios *ratios,
                         : blend(side->seconds, run.seconds, run);
     side->runs += side->runs <= RUNS_TO_KNOW;
     double observed = run.seconds / modelled;
-    if (!prediction->irregular)
+    if (!query->irregular)
         *ratio = *ratio == 0 && convincing ? observed : blend(or_one(*ratio), observed, run);
 }
 
@@ -138,23 +138,23 @@ static void add_to_streak(struct shape_record *record, struct run_time run)
     streak->runs += streak->runs < RUNS_TO_KNOW;
 }
 
-void timings_add(struct timings *timings, const struct prediction *prediction, struct run_time run)
+void timings_add(struct timings *timings, const struct timing_query *query, struct run_time run)
 {
-    struct shape_record *record = record_of(timings, prediction->key);
-    struct ratios *ratios = ratios_of(timings, prediction->key);
-    record->modelled_cpu = prediction->cpu_seconds;
+    struct shape_record *record = record_of(timings, query->key);
+    struct ratios *ratios = ratios_of(timings, query->key);
+    record->modelled_cpu = query->cpu_seconds;
     record->calls = lesser(record->calls + 1, CALLS_THAT_SHOW_FAILURES);
     record->failing += (run.failed - record->failing) / record->calls;
     if (!run.failed && run.fallback_seconds > 0)
-        add_to_side(record, ratios, prediction, (struct run_time){.seconds = run.fallback_seconds});
+        add_to_side(record, ratios, query, (struct run_time){.seconds = run.fallback_seconds});
     bool own_fault = run.offloaded && record->aftermath > 0 && run.seconds > record->gpu.seconds;
     if (!run.failed && !own_fault)
-        add_to_side(record, ratios, prediction, run);
+        add_to_side(record, ratios, query, run);
     record->aftermath = run.offloaded ? record->aftermath - run.seconds : run.trial ? spinning_seconds : 0;
     add_to_streak(record, run);
 }
 
-static double expected(struct side_record side, double predicted)
+static double corrected(struct side_record side, double predicted)
 {
     return side.runs >= RUNS_TO_KNOW || (side.runs && side.seconds < predicted) ? side.seconds : predicted;
 }
@@ -188,46 +188,46 @@ static double gpu_trial_share(const struct shape_record *record, double cpu, dou
     return record->gpu.runs > 0 ? revisiting_share : 0;
 }
 
-static bool wants_trial(const struct shape_record *record, const struct prediction *prediction, bool offload,
+static bool wants_trial(const struct shape_record *record, const struct timing_query *query, bool offload,
                         double cpu, double gpu)
 {
     const struct streak *streak = &record->streak;
     double best = offload ? gpu : cpu, second = offload ? cpu : gpu;
     if (streak->offloaded != offload)
-        return trial_goes_on(streak, best, second, prediction->doubt);
+        return trial_goes_on(streak, best, second, query->doubt);
     if ((offload ? record->gpu : record->cpu).runs < RUNS_TO_KNOW)
         return false;
     /* Nothing but a shape's first runs, which are often disturbed, speaks against the model. */
-    if (offload && record->cpu.runs && record->cpu.runs <= RUNS_TO_KNOW && prediction->cpu_seconds < gpu)
+    if (offload && record->cpu.runs && record->cpu.runs <= RUNS_TO_KNOW && query->cpu_seconds < gpu)
         return true;
     /* Changing sides costs something even when they are level. */
-    double runs = offload && second > prediction->doubt * best ? 1 : RUNS_TO_KNOW;
+    double runs = offload && second > query->doubt * best ? 1 : RUNS_TO_KNOW;
     double loss = greater(trial_seconds, runs * second) * greater(1 - best / second, 0.3);
     return loss < streak->seconds * (offload ? cpu_trial_share(record, cpu, gpu)
-                                             : gpu_trial_share(record, cpu, gpu, prediction->doubt));
+                                             : gpu_trial_share(record, cpu, gpu, query->doubt));
 }
 
-struct expectation timings_expect(struct timings *timings, const struct prediction *prediction)
+struct verdict timings_judge(struct timings *timings, const struct timing_query *query)
 {
-    struct shape_record *record = record_of(timings, prediction->key);
-    struct ratios *ratios = ratios_of(timings, prediction->key);
-    if (record->gpus != prediction->gpus)
+    struct shape_record *record = record_of(timings, query->key);
+    struct ratios *ratios = ratios_of(timings, query->key);
+    if (record->gpus != query->gpus)
         record->gpu = (struct side_record){0};
-    record->gpus = prediction->gpus;
+    record->gpus = query->gpus;
 
     /* A call that fails costs the GPU its time, and spares the CPU none. */
     double cpu =
-        (1 - record->failing) * (prediction->cold && record->cpu.runs > 0
+        (1 - record->failing) * (query->cold && record->cpu.runs > 0
                                      ? record->cpu.seconds
-                                     : expected(record->cpu, prediction->cpu_seconds * or_one(ratios->cpu)));
-    double gpu = expected(record->gpu, prediction->gpu_seconds * or_one(ratios->gpu));
+                                     : corrected(record->cpu, query->cpu_seconds * or_one(ratios->cpu)));
+    double gpu = corrected(record->gpu, query->gpu_seconds * or_one(ratios->gpu));
     if (record->gpu.runs > 0 && record->gpu.seconds > cpu + loading_seconds)
         gpu = record->gpu.seconds;
     bool gpu_known = record->gpu.runs >= RUNS_TO_KNOW, proven = gpu_known && record->cpu.runs >= RUNS_TO_KNOW;
-    double cautious_gpu = gpu_known ? gpu : gpu * greater(1, prediction->margin * predicted_margin);
+    double cautious_gpu = gpu_known ? gpu : gpu * greater(1, query->margin * predicted_margin);
     bool favoured = cautious_gpu < cpu * (proven ? proven_margin : predicted_margin);
-    bool trial = wants_trial(record, prediction, favoured, cpu, cautious_gpu);
-    if (!favoured && ratios->gpu > 1 && prediction->gpu_seconds < cpu)
+    bool trial = wants_trial(record, query, favoured, cpu, cautious_gpu);
+    if (!favoured && ratios->gpu > 1 && query->gpu_seconds < cpu)
         ratios->gpu -= forgiveness * (ratios->gpu - 1);
-    return (struct expectation){cpu, gpu, favoured != trial, trial};
+    return (struct verdict){cpu, gpu, favoured != trial, trial};
 }

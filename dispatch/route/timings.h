@@ -15,17 +15,17 @@ struct timing_key {
 uint64_t timing_key_hash(const struct timing_key *key);
 
 /* What the model says of a call, and how far to trust that. */
-struct prediction {
+struct timing_query {
     const struct timing_key *key;
     double cpu_seconds, gpu_seconds;
     unsigned gpus;  /* that are open */
-    double margin;  /* as in struct forecast */
+    double margin;  /* as in struct prediction */
     double doubt;   /* the factor by which it may well be off */
     bool cold;      /* the GPU has yet to start, so there is no time to wait for a second run on the CPU */
     bool irregular; /* as in struct operation_kind */
 };
 
-struct expectation {
+struct verdict {
     double cpu_seconds, gpu_seconds;
     bool offload;
     bool trial; /* the side that is expected to lose is taken, to find out */
@@ -91,6 +91,6 @@ struct cpu_load {
 /* More callers may be expected than there are now: the first thread of a team finds itself alone. */
 struct cpu_load timings_cpu_load(struct timings *timings, const struct timing_key *key, double callers_now);
 
-struct expectation timings_expect(struct timings *timings, const struct prediction *prediction);
+struct verdict timings_judge(struct timings *timings, const struct timing_query *query);
 
-void timings_add(struct timings *timings, const struct prediction *prediction, struct run_time run);
+void timings_add(struct timings *timings, const struct timing_query *query, struct run_time run);

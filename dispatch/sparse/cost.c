@@ -48,7 +48,7 @@ static double gpu_kernel_seconds(const struct sparse_kernel *product, const stru
     return gpu->latency + (sample.work * slowdown + streamed) / gpu->bandwidth;
 }
 
-struct forecast spmm_cost(const struct sparse_kernel *product, const struct machine *machine, int gpu)
+struct prediction spmm_cost(const struct sparse_kernel *product, const struct machine *machine, int gpu)
 {
     const struct host_model *host = &machine->host;
     const struct processor *device = &machine->gpus[gpu].processor;
@@ -67,7 +67,7 @@ struct forecast spmm_cost(const struct sparse_kernel *product, const struct mach
                    old_c / host->staged_untouched;
     double kernel = gpu_kernel_seconds(product, device, s + b + c);
     double on_host = host->call_overhead + index_check + moves;
-    return (struct forecast){
+    return (struct prediction){
         .cpu_seconds = host->processor.latency + cpu,
         .gpu_seconds = on_host + kernel,
         .card = {kernel, s + b + old_c, c},

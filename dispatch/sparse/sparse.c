@@ -46,16 +46,16 @@ static struct timing_key key(const struct operation *operation)
                                product->trans << 2 | product->row_major << 1 | scalar_is_zero(product->beta)};
 }
 
-static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
-    *forecast = spmm_cost(&((struct spmm_call *)operation)->product, machine, SPARSE_GPU);
-    forecast->setup = &library_setup;
+    *prediction = spmm_cost(&((struct spmm_call *)operation)->product, machine, SPARSE_GPU);
+    prediction->setup = &library_setup;
 }
 
 static const char *run_job(struct operation *operation, struct spmm_job *job)
 {
     struct outcome *outcome = &operation->outcome;
-    if (!submit_job(&operation->bid, spmm_offload, NULL, job))
+    if (!submit_job(&operation->terms, spmm_offload, NULL, job))
         return why_no_engine();
     if (job->library_missing && !atomic_exchange(&library_missing, true))
         log_message(LOG_LEVEL_WARN, "sparse products stay on the CPU: %s", job->moved.error);
@@ -77,8 +77,8 @@ static bool loses_once_packed(const struct spmm_call *call, const struct sparse_
 {
     if (packed->s.entries == call->product.s.entries || settings_in_force()->offload == OFFLOAD_ALWAYS)
         return false;
-    struct forecast forecast = spmm_cost(packed, machine, SPARSE_GPU);
-    return forecast.cpu_seconds < forecast.margin * forecast.gpu_seconds;
+    struct prediction prediction = spmm_cost(packed, machine, SPARSE_GPU);
+    return prediction.cpu_seconds < prediction.margin * prediction.gpu_seconds;
 }
 
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
@@ -128,5 +128,5 @@ static void describe_setup(const struct operation *operation, struct preparation
 }
 
 const struct operation_kind spmm_kind = {
-    screen,           key, estimate, run_on_gpus, run_on_cpu, describe, .describe_setup = describe_setup,
+    screen,           key, predict, run_on_gpus, run_on_cpu, describe, .describe_setup = describe_setup,
     .irregular = true};

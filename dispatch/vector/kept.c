@@ -56,7 +56,7 @@ static struct timing_key key(const struct operation *operation)
                                (uint64_t)call->trans << 8 | (uint64_t)call->uplo};
 }
 
-static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
     const struct vector_call *call = call_of(operation);
     const struct reusable *a = &operation->reuse.inputs[0];
@@ -69,12 +69,12 @@ static void estimate(struct operation *operation, const struct machine *machine,
         gpu->latency + bytes / gpu->bandwidth + (solves ? (double)call->n * solve_row_seconds : 0);
     double moving = move_seconds(machine, 0, up, down) + proof_seconds;
     double cpu_seconds = bytes / (solves ? lesser(cpu->bandwidth, one_core_bandwidth) : cpu->bandwidth);
-    *forecast = (struct forecast){.obstacle = a->on_card ? NULL : a->why_not,
-                                  .cpu_seconds = cpu_seconds,
-                                  .gpu_seconds = kernel + moving,
-                                  .card = {kernel, up, down},
-                                  .cpu_joules = cpu_seconds * cpu->watts,
-                                  .gpu_joules = kernel * gpu->watts + moving * cpu->watts};
+    *prediction = (struct prediction){.obstacle = a->on_card ? NULL : a->why_not,
+                                      .cpu_seconds = cpu_seconds,
+                                      .gpu_seconds = kernel + moving,
+                                      .card = {kernel, up, down},
+                                      .cpu_joules = cpu_seconds * cpu->watts,
+                                      .gpu_joules = kernel * gpu->watts + moving * cpu->watts};
 }
 
 /* That makes infinities without any overflow. */
@@ -90,7 +90,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
 {
     struct vector_job job = {*call_of(operation), .host = &machine->host, .reuse = &operation->reuse};
     struct outcome *outcome = &operation->outcome;
-    if (!submit_job(&operation->bid, vector_job_run, NULL, &job))
+    if (!submit_job(&operation->terms, vector_job_run, NULL, &job))
         return why_no_engine();
     outcome->bytes_up += job.moved.bytes_up;
     outcome->bytes_down += job.moved.bytes_down;
@@ -135,7 +135,7 @@ static bool is_wanted(void)
 
 bool dispatch_kept_vector(const struct vector_call *call, const struct real_vector_routine *real)
 {
-    static const struct operation_kind kind = {screen,     key,      estimate,          run_on_gpus,
+    static const struct operation_kind kind = {screen,     key,      predict,           run_on_gpus,
                                                run_on_cpu, describe, .needs_copy = true};
     uint64_t elements = 0;
     if (__builtin_mul_overflow(call->m, call->n, &elements) ||

@@ -72,7 +72,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     struct vector_job *job = &((struct routed_vector_call *)operation)->job;
     struct outcome *outcome = &operation->outcome;
     job->host = &machine->host;
-    if (!submit_job(&operation->bid, vector_job_run, NULL, job))
+    if (!submit_job(&operation->terms, vector_job_run, NULL, job))
         return why_no_engine();
     if (job->error[0])
         note_device_failure(outcome->routine, job->error);

@@ -1,4 +1,4 @@
-/* Measured times of named routines, and estimates between and beyond the measured sizes. */
+/* Measured times of named routines, and predictions between and beyond the measured sizes. */
 #pragma once
 
 #include "perfdb/model/machine.h"

@@ -45,7 +45,7 @@ static struct planned_call predict(const struct machine *machine, const char *te
         double start = now();
         plan_call(&call, machine, &budget, &plan);
         prediction = (struct planned_call){
-            plan.route, plan.route == ROUTE_CPU ? plan.cpu.seconds : plan.gpu.estimate.seconds,
+            plan.route, plan.route == ROUTE_CPU ? plan.cpu.seconds : plan.gpu.predicted.seconds,
             plan.cpu.seconds, fmin(prediction.planning_seconds, now() - start)};
         plan_free(&plan);
     }

@@ -59,7 +59,7 @@ static struct prediction predict(const struct call *call, int64_t emulated_from)
     machine.gpus[0].processor.emulated_from = emulated_from;
     struct plan plan;
     plan_call(call, &machine, &(struct budget){.memory = {(size_t)9 << 30}, .force_gpu = true}, &plan);
-    struct prediction prediction = {plan.gpu.estimate.seconds, 0};
+    struct prediction prediction = {plan.gpu.predicted.seconds, 0};
     for (const struct node *node = plan.graph.nodes; node < plan.graph.nodes + plan.graph.node_count;
          node++) {
         if (node->kind != NODE_KERNEL)

@@ -80,34 +80,34 @@ static struct coordinates shape_of(const struct subject *subject, const struct m
     return (struct coordinates){rows, ranks / rows};
 }
 
-static struct forecast forecast_product(const struct call *call, const struct machine *machine,
-                                        struct budget budget, struct estimate *gpu)
+static struct prediction predict_product(const struct call *call, const struct machine *machine,
+                                         struct budget budget, struct side_prediction *gpu)
 {
     double seconds = kernel_seconds(&machine->host.processor, call);
-    struct forecast forecast = {.cpu_seconds = seconds,
-                                .cpu_joules = seconds * machine->host.processor.watts};
+    struct prediction prediction = {.cpu_seconds = seconds,
+                                    .cpu_joules = seconds * machine->host.processor.watts};
     if (!has_gpus(&budget))
-        return forecast;
+        return prediction;
     struct plan plan = {0};
     budget.force_gpu = true;
     plan_call(call, machine, &budget, &plan);
-    *gpu = plan.gpu.estimate;
-    forecast.obstacle = plan.graph.node_count ? NULL : plan.reason;
-    forecast.gpu_seconds = gpu->seconds;
-    forecast.gpu_joules = gpu->joules;
+    *gpu = plan.gpu.predicted;
+    prediction.obstacle = plan.graph.node_count ? NULL : plan.reason;
+    prediction.gpu_seconds = gpu->seconds;
+    prediction.gpu_joules = gpu->joules;
     plan_free(&plan);
-    return forecast;
+    return prediction;
 }
 
-static struct forecast forecast_problem(const struct problem *problem, const struct machine *machine,
-                                        const struct budget *budget, struct estimate *gpu)
+static struct prediction predict_problem(const struct problem *problem, const struct machine *machine,
+                                         const struct budget *budget, struct side_prediction *gpu)
 {
     struct lapack_call call = {.problem = *problem, .pieces = no_cpu_library};
-    struct forecast forecast = lapack_forecast(&call, machine, budget->memory[0], budget->force_gpu);
-    struct lapack_estimate parts = lapack_estimate(problem, !call.quick_way, machine);
-    *gpu = (struct estimate){
+    struct prediction prediction = predict_lapack(&call, machine, budget->memory[0], budget->force_gpu);
+    struct in_core_prediction parts = predict_in_core(problem, !call.quick_way, machine);
+    *gpu = (struct side_prediction){
         .bytes_up = parts.bytes_up, .bytes_down = parts.bytes_down, .bottleneck = "kernels"};
-    return forecast;
+    return prediction;
 }
 
 static const char *obstacle_of(struct distributed_request *request, struct spread spread,
@@ -128,7 +128,7 @@ static void name_way(const struct distributed_request *request, struct spread sp
     if (plan->route != ROUTE_CPU)
         plan->reason =
             nodes > 1 ? "it is gathered on one rank, if ULMS_ALL_RANKS is on" : "it is gathered on one rank";
-    else if (plan->gpu.estimate.seconds > 0 && panel_width(request, spread.shape))
+    else if (plan->gpu.predicted.seconds > 0 && panel_width(request, spread.shape))
         plan->reason = "it stays with PBLAS, in panels wide enough for each rank's GPU";
 }
 
@@ -146,17 +146,17 @@ static void plan(const struct subject *subject, const struct budget *budget, str
         return;
     }
     request_shape_parts(&request);
-    struct estimate gpu = {0};
-    struct forecast forecast = request.signature->is_product
-                                   ? forecast_product(&request.product, machine, *budget, &gpu)
-                                   : forecast_problem(&request.problem, machine, budget, &gpu);
-    double computing = forecast.gpu_seconds;
-    forecast_gathering(&request, spread, machine, &forecast);
-    if (forecast.gpu_seconds > 2 * computing)
+    struct side_prediction gpu = {0};
+    struct prediction prediction = request.signature->is_product
+                                       ? predict_product(&request.product, machine, *budget, &gpu)
+                                       : predict_problem(&request.problem, machine, budget, &gpu);
+    double computing = prediction.gpu_seconds;
+    predict_gathering(&request, spread, machine, &prediction);
+    if (prediction.gpu_seconds > 2 * computing)
         gpu.bottleneck = "gathering";
     const char *obstacle = obstacle_of(&request, spread, budget, explanation);
-    forecast.obstacle = obstacle ? obstacle : forecast.obstacle;
-    plan_from(forecast, gpu, budget, &explanation->plan);
+    prediction.obstacle = obstacle ? obstacle : prediction.obstacle;
+    plan_from(prediction, gpu, budget, &explanation->plan);
     name_way(&request, spread, nodes_of(subject), &explanation->plan);
 }
 

@@ -18,8 +18,8 @@ struct explanation {
 
 const char *explanation_route(const struct explanation *explanation);
 
-/* The estimate for the route taken. */
-const struct estimate *explanation_estimate(const struct explanation *explanation);
+/* The prediction for the route taken. */
+const struct side_prediction *explanation_prediction(const struct explanation *explanation);
 
 /* The title, the route and its time, on one line. */
 void explanation_caption(const struct explanation *explanation, char *caption, size_t size);

@@ -35,14 +35,14 @@ static void print_devices(const struct layout *layout, FILE *out)
     fputc(']', out);
 }
 
-static void print_estimate(const struct estimate *estimate, FILE *out)
+static void print_prediction(const struct side_prediction *predicted, FILE *out)
 {
-    print_number(out, "predicted_seconds", estimate->seconds, 6);
-    print_number(out, "predicted_joules", estimate->joules, 6);
-    print_number(out, "bytes_up", estimate->bytes_up, 17);
-    print_number(out, "bytes_down", estimate->bytes_down, 17);
-    print_number(out, "bytes_peer", estimate->bytes_peer, 17);
-    print_text(out, "bottleneck", estimate->bottleneck);
+    print_number(out, "predicted_seconds", predicted->seconds, 6);
+    print_number(out, "predicted_joules", predicted->joules, 6);
+    print_number(out, "bytes_up", predicted->bytes_up, 17);
+    print_number(out, "bytes_down", predicted->bytes_down, 17);
+    print_number(out, "bytes_peer", predicted->bytes_peer, 17);
+    print_text(out, "bottleneck", predicted->bottleneck);
 }
 
 static void print_candidate(const struct candidate *candidate, FILE *out)
@@ -55,7 +55,7 @@ static void print_candidate(const struct candidate *candidate, FILE *out)
     fprintf(out, ", \"grid_columns\": %d, \"split_k\": %s, \"corner\": %d", layout->grid_columns,
             layout->split_k ? "true" : "false", layout->corner);
     print_number(out, "cpu_share", layout->cpu_share, 6);
-    print_estimate(&candidate->estimate, out);
+    print_prediction(&candidate->predicted, out);
     fputc('}', out);
 }
 
@@ -68,12 +68,12 @@ void explain_as_json(const struct explanation *explanation, FILE *out)
     print_text(out, "reason", plan->reason);
     fputs(",\n ", out);
     print_devices(plan->route == ROUTE_CPU ? &(struct layout){0} : &plan->gpu.layout, out);
-    print_estimate(explanation_estimate(explanation), out);
+    print_prediction(explanation_prediction(explanation), out);
     fprintf(out, ",\n \"calibrated\": %s", explanation->machine->calibrated ? "true" : "false");
     print_number(out, "cpu_seconds", plan->cpu.seconds, 6);
     print_number(out, "cold_start_seconds", explanation->machine->host.cold_start, 6);
-    print_if_known(out, "gpu_seconds", plan->gpu.estimate.seconds);
-    print_if_known(out, "floor_seconds", plan->gpu.estimate.seconds > 0 ? explanation->floor_seconds : 0);
+    print_if_known(out, "gpu_seconds", plan->gpu.predicted.seconds);
+    print_if_known(out, "floor_seconds", plan->gpu.predicted.seconds > 0 ? explanation->floor_seconds : 0);
     fputs(",\n \"gpu_plan\": ", out);
     if (plan->graph.node_count > 0)
         print_candidate(&plan->gpu, out);

@@ -35,8 +35,9 @@ extern const struct subject_kind lapack_subjects, sparse_subjects, vector_subjec
 extern const struct subject_kind distributed_subjects;
 
 /* The plan of a call that is not tiled. `gpu` has the bytes and the bottleneck. */
-struct forecast;
-void plan_from(struct forecast forecast, struct estimate gpu, const struct budget *budget, struct plan *plan);
+struct prediction;
+void plan_from(struct prediction prediction, struct side_prediction gpu, const struct budget *budget,
+               struct plan *plan);
 
 /* The cost models always ask about a first GPU. */
 const struct machine *with_a_gpu(const struct machine *machine);

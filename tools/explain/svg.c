@@ -89,7 +89,7 @@ static double cpu_busy_seconds(const struct plan *plan)
 {
     /* The CPU's share is sized to end with the GPUs'. */
     return plan->route == ROUTE_CPU      ? plan->cpu.seconds
-           : plan->route == ROUTE_HYBRID ? plan->gpu.estimate.seconds
+           : plan->route == ROUTE_HYBRID ? plan->gpu.predicted.seconds
                                          : 0;
 }
 

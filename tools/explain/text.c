@@ -10,10 +10,10 @@ const char *explanation_route(const struct explanation *explanation)
     return names[explanation->plan.route];
 }
 
-const struct estimate *explanation_estimate(const struct explanation *explanation)
+const struct side_prediction *explanation_prediction(const struct explanation *explanation)
 {
     const struct plan *plan = &explanation->plan;
-    return plan->route == ROUTE_CPU ? &plan->cpu : &plan->gpu.estimate;
+    return plan->route == ROUTE_CPU ? &plan->cpu : &plan->gpu.predicted;
 }
 
 void explanation_caption(const struct explanation *explanation, char *caption, size_t size)
@@ -23,7 +23,7 @@ void explanation_caption(const struct explanation *explanation, char *caption, s
     bool rejected = plan->route == ROUTE_CPU && plan->graph.node_count > 0;
     snprintf(caption, size, "%s: %s%s, predicted %s%s", explanation->title, explanation_route(explanation),
              simulated ? " (simulated devices)" : "",
-             in_units(explanation_estimate(explanation)->seconds, "s").text,
+             in_units(explanation_prediction(explanation)->seconds, "s").text,
              rejected ? " (shown: the GPU schedule that was not taken)" : "");
 }
 
@@ -51,16 +51,16 @@ static void print_candidates(const struct plan *plan, FILE *out)
     bool marked = plan->route == ROUTE_CPU;
     for (int i = 0; i < plan->candidate_count; i++) {
         const struct layout *layout = &plan->candidates[i].layout;
-        const struct estimate *estimate = &plan->candidates[i].estimate;
-        bool chosen = !marked && estimate->seconds == plan->gpu.estimate.seconds;
+        const struct side_prediction *predicted = &plan->candidates[i].predicted;
+        bool chosen = !marked && predicted->seconds == plan->gpu.predicted.seconds;
         marked |= chosen;
         char tile[72];
         snprintf(tile, sizeof tile, "%" PRId64 " x %" PRId64 " x %" PRId64, layout->tile_m, layout->tile_n,
                  layout->tile_k);
         fprintf(out, "%1s %-5d %-22s %10s %10s %10s  %-14s ", chosen ? best : "", layout->gpu_count, tile,
-                in_units(estimate->seconds, "s").text, in_units(estimate->joules, "J").text,
-                in_units(estimate->bytes_up + estimate->bytes_down + estimate->bytes_peer, "B").text,
-                estimate->bottleneck ? estimate->bottleneck : "");
+                in_units(predicted->seconds, "s").text, in_units(predicted->joules, "J").text,
+                in_units(predicted->bytes_up + predicted->bytes_down + predicted->bytes_peer, "B").text,
+                predicted->bottleneck ? predicted->bottleneck : "");
         print_order(layout, out);
         fputc('\n', out);
     }
@@ -74,10 +74,10 @@ static void print_offload(const struct explanation *explanation, FILE *out)
         fprintf(out, "%-11s %d: %s\n", i == 0 ? "Devices" : "", index,
                 explanation->machine->gpus[index].properties.name);
     }
-    fprintf(out, "Moved       %s up, %s down, %s between GPUs\n", in_units(gpu->estimate.bytes_up, "B").text,
-            in_units(gpu->estimate.bytes_down, "B").text, in_units(gpu->estimate.bytes_peer, "B").text);
-    if (gpu->estimate.bottleneck)
-        fprintf(out, "Bottleneck  %s\n", gpu->estimate.bottleneck);
+    fprintf(out, "Moved       %s up, %s down, %s between GPUs\n", in_units(gpu->predicted.bytes_up, "B").text,
+            in_units(gpu->predicted.bytes_down, "B").text, in_units(gpu->predicted.bytes_peer, "B").text);
+    if (gpu->predicted.bottleneck)
+        fprintf(out, "Bottleneck  %s\n", gpu->predicted.bottleneck);
     if (explanation->floor_seconds > 0)
         fprintf(out,
                 "Floor       %s (the whole call as one resident kernel or pinned transfer, shared by every "
@@ -90,7 +90,7 @@ static void print_offload(const struct explanation *explanation, FILE *out)
 void explain_as_text(const struct explanation *explanation, FILE *out)
 {
     const struct plan *plan = &explanation->plan;
-    double seconds = explanation_estimate(explanation)->seconds;
+    double seconds = explanation_prediction(explanation)->seconds;
     fprintf(out, "%s\n\nRoute       %s\n", explanation->title, explanation_route(explanation));
     fprintf(out, "Reason      %s\n", plan->reason ? plan->reason : "");
     fprintf(out, "Predicted   %s", in_units(seconds, "s").text);
@@ -99,10 +99,10 @@ void explain_as_text(const struct explanation *explanation, FILE *out)
     fputc('\n', out);
     if (plan->route != ROUTE_CPU)
         print_offload(explanation, out);
-    else if (plan->gpu.estimate.seconds > 0)
+    else if (plan->gpu.predicted.seconds > 0)
         fprintf(out, "On GPUs     %s%s\n",
                 explanation->tiled && plan->graph.node_count == 0 ? "at least " : "",
-                in_units(plan->gpu.estimate.seconds, "s").text);
+                in_units(plan->gpu.predicted.seconds, "s").text);
     fprintf(out, "Profile     %s\n",
             explanation->machine->calibrated ? "calibrated"
                                              : "built-in; ulms-calibrate measures this machine");

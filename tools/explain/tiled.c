@@ -82,7 +82,7 @@ static void plan_level3(const struct subject *subject, const struct budget *budg
     if (!has_gpus(budget)) {
         const struct processor *cpu = &explanation->machine->host.processor;
         double seconds = kernel_seconds(cpu, &call);
-        explanation->plan.cpu = (struct estimate){.seconds = seconds, .joules = seconds * cpu->watts};
+        explanation->plan.cpu = (struct side_prediction){.seconds = seconds, .joules = seconds * cpu->watts};
         return;
     }
     plan_call(&call, explanation->machine, budget, &explanation->plan);

@@ -8,16 +8,17 @@
 
 #include <string.h>
 
-void plan_from(struct forecast forecast, struct estimate gpu, const struct budget *budget, struct plan *plan)
+void plan_from(struct prediction prediction, struct side_prediction gpu, const struct budget *budget,
+               struct plan *plan)
 {
-    plan->cpu = (struct estimate){.seconds = forecast.cpu_seconds, .joules = forecast.cpu_joules};
-    plan->reason = forecast.obstacle;
-    if (!has_gpus(budget) || forecast.obstacle)
+    plan->cpu = (struct side_prediction){.seconds = prediction.cpu_seconds, .joules = prediction.cpu_joules};
+    plan->reason = prediction.obstacle;
+    if (!has_gpus(budget) || prediction.obstacle)
         return;
-    gpu.seconds = forecast.gpu_seconds;
-    gpu.joules = forecast.gpu_joules;
-    plan->gpu = (struct candidate){.layout.gpu_count = 1, .estimate = gpu};
-    plan->reason = budget->force_gpu ? NULL : decision_by_model(&forecast, budget->objective);
+    gpu.seconds = prediction.gpu_seconds;
+    gpu.joules = prediction.gpu_joules;
+    plan->gpu = (struct candidate){.layout.gpu_count = 1, .predicted = gpu};
+    plan->reason = budget->force_gpu ? NULL : decision_by_model(&prediction, budget->objective);
     if (!plan->reason) {
         plan->route = ROUTE_GPU;
         plan->reason = budget->force_gpu ? "ULMS_OFFLOAD is always" : "the GPU is predicted to win";
@@ -89,15 +90,15 @@ static void plan_problem(const struct subject *subject, const struct budget *bud
         return;
     }
     const struct machine *machine = with_a_gpu(explanation->machine);
-    struct forecast forecast = lapack_forecast(&call, machine, budget->memory[0], budget->force_gpu);
-    struct lapack_estimate parts = lapack_estimate(&call.problem, !call.quick_way, machine);
-    struct estimate gpu = {.bytes_up = parts.bytes_up,
-                           .bytes_down = parts.bytes_down,
-                           .bottleneck =
-                               2 * parts.kernel_seconds > parts.gpu_seconds ? "kernels" : "host copies"};
+    struct prediction prediction = predict_lapack(&call, machine, budget->memory[0], budget->force_gpu);
+    struct in_core_prediction parts = predict_in_core(&call.problem, !call.quick_way, machine);
+    struct side_prediction gpu = {.bytes_up = parts.bytes_up,
+                                  .bytes_down = parts.bytes_down,
+                                  .bottleneck = 2 * parts.kernel_seconds > parts.gpu_seconds ? "kernels"
+                                                                                             : "host copies"};
     bool split = split_is_planned(&call.split);
     struct plan *plan = &explanation->plan;
-    plan_from(forecast, split ? call.split.estimate : gpu, budget, plan);
+    plan_from(prediction, split ? call.split.predicted : gpu, budget, plan);
     if (!split || plan->route == ROUTE_CPU)
         return;
     plan->reason = "it is split into panels and updates, which stream through the GPUs";
@@ -142,7 +143,7 @@ static void plan_sparse(const struct subject *subject, const struct budget *budg
         return;
     }
     double row_bytes = (double)product.width * (double)element_size(product.element);
-    struct estimate gpu = {.bytes_down = (double)sparse_c_rows(&product) * row_bytes};
+    struct side_prediction gpu = {.bytes_down = (double)sparse_c_rows(&product) * row_bytes};
     gpu.bytes_up = sparse_matrix_bytes(&product) + (double)sparse_b_rows(&product) * row_bytes +
                    (scalar_is_zero(product.beta) ? 0 : gpu.bytes_down);
     plan_from(spmm_cost(&product, with_a_gpu(explanation->machine), 0), gpu, budget, &explanation->plan);
@@ -181,7 +182,7 @@ static void plan_vector(const struct subject *subject, const struct budget *budg
     const struct processor *cpu = &explanation->machine->host.processor;
     double bytes = (double)explanation->m * (double)explanation->n * (double)element_size(call.element);
     double seconds = cpu->latency + bytes / cpu->bandwidth;
-    explanation->plan.cpu = (struct estimate){.seconds = seconds, .joules = seconds * cpu->watts};
+    explanation->plan.cpu = (struct side_prediction){.seconds = seconds, .joules = seconds * cpu->watts};
     explanation->plan.reason = "a vector routine runs on a GPU only if an operand is in GPU memory";
 }
 

@@ -17,9 +17,9 @@ struct pricing {
     bool impossible;
 };
 
-static void add(struct pricing *pricing, struct estimate piece)
+static void add(struct pricing *pricing, struct side_prediction piece)
 {
-    struct estimate *sum = &pricing->plan.estimate;
+    struct side_prediction *sum = &pricing->plan.predicted;
     sum->seconds += piece.seconds;
     sum->joules += piece.joules;
     sum->bytes_up += piece.bytes_up;
@@ -33,15 +33,15 @@ static bool price_panel(struct split *split, const struct problem *panel, int64_
     struct pricing *pricing = (struct pricing *)split;
     if (pricing->impossible)
         return true;
-    struct lapack_estimate estimate = lapack_estimate(panel, false, split->machine);
-    if (estimate.refusal || estimate.device_bytes > split->budget->memory[0]) {
+    struct in_core_prediction predicted = predict_in_core(panel, false, split->machine);
+    if (predicted.refusal || predicted.device_bytes > split->budget->memory[0]) {
         pricing->impossible = !divisible;
         return !divisible;
     }
-    add(pricing, (struct estimate){.seconds = estimate.gpu_seconds,
-                                   .joules = estimate.gpu_joules,
-                                   .bytes_up = estimate.bytes_up,
-                                   .bytes_down = estimate.bytes_down});
+    add(pricing, (struct side_prediction){.seconds = predicted.gpu_seconds,
+                                          .joules = predicted.gpu_joules,
+                                          .bytes_up = predicted.bytes_up,
+                                          .bytes_down = predicted.bytes_down});
     pricing->plan.panels++;
     pricing->plan.gpus |= 1;
     return true;
@@ -55,7 +55,7 @@ static void price_update(struct split *split, const struct call *call)
     struct plan plan;
     sigset_t mask = signals_hold(0);
     split_plan_update(split, call, &plan);
-    add(pricing, plan.route == ROUTE_CPU ? plan.cpu : plan.gpu.estimate);
+    add(pricing, plan.route == ROUTE_CPU ? plan.cpu : plan.gpu.predicted);
     for (int i = 0; plan.route != ROUTE_CPU && i < plan.gpu.layout.gpu_count; i++)
         pricing->plan.gpus |= 1U << plan.gpu.layout.gpus[i];
     pricing->plan.updates++;
@@ -71,7 +71,7 @@ static void price_interchanges(struct split *split, const struct interchanges *i
                            (double)interchanges->count * (size + line_bytes));
     double seconds = column * (double)interchanges->cols / host->staged_up;
     add((struct pricing *)split,
-        (struct estimate){.seconds = seconds, .joules = seconds * host->processor.watts});
+        (struct side_prediction){.seconds = seconds, .joules = seconds * host->processor.watts});
 }
 
 static struct split_plan price(struct split split)
@@ -96,8 +96,8 @@ struct split_plan plan_split(const struct problem *problem, const struct machine
     for (int i = 0; i < MOST_NARROWINGS && best.panels && best.gpus > 1; i++) {
         split.panel_elements /= 4;
         struct split_plan narrower = price(split);
-        if (!split_is_planned(&narrower) || estimate_score(&narrower.estimate, budget->objective) >=
-                                                estimate_score(&best.estimate, budget->objective))
+        if (!split_is_planned(&narrower) || prediction_score(&narrower.predicted, budget->objective) >=
+                                                prediction_score(&best.predicted, budget->objective))
             break;
         best = narrower;
     }

@@ -4,10 +4,10 @@
 #include "dispatch/lapack/split/recursion.h"
 
 struct split_plan {
-    int64_t panels, updates;  /* both 0 if the problem cannot be split within the budget */
-    double panel_elements;    /* as in struct split */
-    unsigned gpus;            /* that take part */
-    struct estimate estimate; /* seconds, joules and bytes, warm */
+    int64_t panels, updates;          /* both 0 if the problem cannot be split within the budget */
+    double panel_elements;            /* as in struct split */
+    unsigned gpus;                    /* that take part */
+    struct side_prediction predicted; /* seconds, joules and bytes, warm */
 };
 
 static inline bool split_is_planned(const struct split_plan *plan)

@@ -42,10 +42,10 @@ static void run_job(struct engine *engine, void *context)
     run->problem = given;
 }
 
-const char *run_in_core(struct lapack_run *run, const struct bid *bid, struct outcome *outcome)
+const char *run_in_core(struct lapack_run *run, const struct job_terms *terms, struct outcome *outcome)
 {
     struct engine_job job = {run, NULL};
-    if (!submit_job(bid, run_job, NULL, &job))
+    if (!submit_job(terms, run_job, NULL, &job))
         return why_no_engine();
     outcome->bytes_up += run->moved.bytes_up;
     outcome->bytes_down += run->moved.bytes_down;
@@ -94,11 +94,11 @@ static const char *factor_on_gpu(struct running *running, const struct problem *
 {
     const struct machine *machine = running->split.machine;
     struct lapack_run run = {panel, &machine->host, .sync = settings_in_force()->sync, .quick_way = true};
-    struct lapack_estimate estimate = lapack_estimate(panel, false, machine);
-    struct bid bid = {estimate.cpu_seconds, estimate.gpu_seconds,
-                      .signal_mask = running->operation->bid.signal_mask};
+    struct in_core_prediction predicted = predict_in_core(panel, false, machine);
+    struct job_terms terms = {predicted.cpu_seconds, predicted.gpu_seconds,
+                              .signal_mask = running->operation->terms.signal_mask};
     const char *lost = gpus_lost();
-    return lost ? lost : run_in_core(&run, &bid, &running->operation->outcome);
+    return lost ? lost : run_in_core(&run, &terms, &running->operation->outcome);
 }
 
 static bool factor(struct split *split, const struct problem *shape, int64_t first, bool divisible)
@@ -143,9 +143,9 @@ static const char *update_on_gpus(struct running *running, const struct call *ca
 {
     const struct plan *plan = &running->update_plan;
     struct operation *whole = running->operation, piece = *whole;
-    piece.bid =
-        (struct bid){plan->cpu.seconds, plan->gpu.estimate.seconds, .signal_mask = whole->bid.signal_mask};
-    piece.forecast.gpu_seconds = piece.bid.gpu_seconds;
+    piece.terms = (struct job_terms){plan->cpu.seconds, plan->gpu.predicted.seconds,
+                                     .signal_mask = whole->terms.signal_mask};
+    piece.prediction.gpu_seconds = piece.terms.gpu_seconds;
     const char *reason = plan->route == ROUTE_CPU ? plan->reason : gpus_lost();
     if (reason)
         return reason;
@@ -176,7 +176,7 @@ static void interchange(struct split *split, const struct interchanges *intercha
 {
     struct running *running = (struct running *)split;
     double start = clock_seconds();
-    interchange_rows(interchanges, split->machine->host.copy_threads, running->operation->bid.signal_mask);
+    interchange_rows(interchanges, split->machine->host.copy_threads, running->operation->terms.signal_mask);
     running->interchange_seconds += clock_seconds() - start;
 }
 

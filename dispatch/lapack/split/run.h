@@ -24,4 +24,4 @@ void split_run(struct operation *operation, const struct problem *problem, const
 struct lapack_run;
 
 /* lapack_run as a job of the engine's, with its traffic and any failure added to the outcome. */
-const char *run_in_core(struct lapack_run *run, const struct bid *bid, struct outcome *outcome);
+const char *run_in_core(struct lapack_run *run, const struct job_terms *terms, struct outcome *outcome);

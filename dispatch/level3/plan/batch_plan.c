@@ -48,17 +48,17 @@ static double kernels_seconds(const struct batch *batch, const struct processor 
     return all;
 }
 
-struct estimate batch_on_cpu(const struct batch *batch, const struct machine *machine,
-                             const struct budget *budget)
+struct side_prediction batch_on_cpu(const struct batch *batch, const struct machine *machine,
+                                    const struct budget *budget)
 {
     const struct host_model *host = &machine->host;
     double seconds = kernels_seconds(batch, &host->processor, batch->count) +
                      batch_traffic(batch, budget).untouched / host->staged_untouched;
-    return (struct estimate){seconds, seconds * host->processor.watts, .bottleneck = "the CPU"};
+    return (struct side_prediction){seconds, seconds * host->processor.watts, .bottleneck = "the CPU"};
 }
 
-static struct estimate rough_estimate(const struct batch *batch, const struct machine *machine,
-                                      const struct traffic *traffic, const struct layout *layout)
+static struct side_prediction predict_roughly(const struct batch *batch, const struct machine *machine,
+                                              const struct traffic *traffic, const struct layout *layout)
 {
     double batches_per_second = 0, watts = 0, staged = traffic->staged_up + traffic->staged_down;
     for (int i = 0; i < layout->gpu_count; i++) {
@@ -71,10 +71,10 @@ static struct estimate rough_estimate(const struct batch *batch, const struct ma
     /* The first cell's uploads and the last one's kernel and download overlap nothing. */
     double ends = (kernels + moving) / greater((double)batch->count / layout->gpu_count, CELLS_PER_GPU);
     double steady = greater(greater(kernels, moving), launches) + launches / 6;
-    return (struct estimate){.seconds = fixed_seconds(&machine->host, staged) + steady + ends,
-                             .joules = kernels * watts + staging_joules(&machine->host, staged),
-                             .bytes_up = traffic->up,
-                             .bytes_down = traffic->down};
+    return (struct side_prediction){.seconds = fixed_seconds(&machine->host, staged) + steady + ends,
+                                    .joules = kernels * watts + staging_joules(&machine->host, staged),
+                                    .bytes_up = traffic->up,
+                                    .bytes_down = traffic->down};
 }
 
 struct candidate batch_on_gpus(const struct batch *batch, const struct machine *machine,
@@ -84,10 +84,10 @@ struct candidate batch_on_gpus(const struct batch *batch, const struct machine *
     struct candidate best = {0}, next = {.layout.grid_columns = 1, .layout.corner = 1};
     int usable = rank_gpus(batch->products->element, machine, budget, next.layout.gpus);
     while (++next.layout.gpu_count <= usable) {
-        next.estimate = rough_estimate(batch, machine, &traffic, &next.layout);
+        next.predicted = predict_roughly(batch, machine, &traffic, &next.layout);
         if (!best.layout.gpu_count || (budget->force_gpu && budget->tile > 0) ||
-            estimate_score(&next.estimate, budget->objective) <
-                worthwhile * estimate_score(&best.estimate, budget->objective))
+            prediction_score(&next.predicted, budget->objective) <
+                worthwhile * prediction_score(&best.predicted, budget->objective))
             best = next;
     }
     return best;
@@ -131,10 +131,10 @@ static bool make_graph(const struct batch *batch, const struct machine *machine,
         layout->tile_m = tiling.products->tile_m;
         layout->tile_n = tiling.products->tile_n;
         layout->tile_k = tiling.products->tile_k;
-        plan->gpu.estimate = time_graph(&plan->graph, batch->products, machine, budget->placements);
+        plan->gpu.predicted = time_graph(&plan->graph, batch->products, machine, budget->placements);
     }
     free(tiling.products);
-    return made && plan->gpu.estimate.seconds > 0;
+    return made && plan->gpu.predicted.seconds > 0;
 }
 
 void plan_batch(const struct batch *batch, const struct machine *machine, const struct budget *budget,
@@ -143,13 +143,13 @@ void plan_batch(const struct batch *batch, const struct machine *machine, const 
     memset(plan, 0, offsetof(struct plan, candidates));
     plan->cpu = batch_on_cpu(batch, machine, budget);
     plan->gpu = batch_on_gpus(batch, machine, budget);
-    bool wins = estimate_score(&plan->gpu.estimate, budget->objective) <
-                worthwhile * estimate_score(&plan->cpu, budget->objective);
+    bool wins = prediction_score(&plan->gpu.predicted, budget->objective) <
+                worthwhile * prediction_score(&plan->cpu, budget->objective);
     if (!plan->gpu.layout.gpu_count) {
         plan->reason = "no GPU is selected, or none has memory for it";
     } else if (!make_graph(batch, machine, budget, plan)) {
         plan_free(plan);
-        plan->gpu.estimate = (struct estimate){0};
+        plan->gpu.predicted = (struct side_prediction){0};
         plan->reason = "no tiling fits the GPU memory allowed";
     } else {
         plan->candidates[plan->candidate_count++] = plan->gpu;

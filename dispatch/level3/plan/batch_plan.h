@@ -5,8 +5,8 @@
 #include "dispatch/level3/plan/batch.h"
 #include "dispatch/level3/plan/plan.h"
 
-struct estimate batch_on_cpu(const struct batch *batch, const struct machine *machine,
-                             const struct budget *budget);
+struct side_prediction batch_on_cpu(const struct batch *batch, const struct machine *machine,
+                                    const struct budget *budget);
 
 /* The GPUs worth using, and their time by a closed formula: a batch may be too brief to make a graph for.
  * Zero seconds if there is none. */

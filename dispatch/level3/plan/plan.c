@@ -37,8 +37,8 @@ static bool has_resident_operand(const struct budget *budget)
 static double gpu_cost(const struct gpu_model *gpu, enum element element, enum objective objective)
 {
     double seconds = 1 / gpu->processor.flops[element];
-    return estimate_score(&(struct estimate){.seconds = seconds, .joules = seconds * gpu->processor.watts},
-                          objective);
+    return prediction_score(
+        &(struct side_prediction){.seconds = seconds, .joules = seconds * gpu->processor.watts}, objective);
 }
 
 int rank_gpus(enum element element, const struct machine *machine, const struct budget *budget,
@@ -84,9 +84,9 @@ static double cpu_seconds(const struct planner *planner, const struct call *call
     return factor * (kernel_seconds(&host->processor, call) + faults);
 }
 
-static double score(const struct planner *planner, const struct estimate *estimate)
+static double score(const struct planner *planner, const struct side_prediction *predicted)
 {
-    return estimate_score(estimate, planner->budget->objective);
+    return prediction_score(predicted, planner->budget->objective);
 }
 
 static void note_candidate(struct plan *plan, const struct candidate *candidate)
@@ -102,7 +102,7 @@ static bool offer(struct planner *planner, const struct candidate *candidate, st
     struct plan *plan = planner->plan;
     note_candidate(plan, candidate);
     bool better = !plan->graph.node_count ||
-                  score(planner, &candidate->estimate) < margin * score(planner, &plan->gpu.estimate);
+                  score(planner, &candidate->predicted) < margin * score(planner, &plan->gpu.predicted);
     graph_free(better ? &plan->graph : graph);
     if (better) {
         plan->gpu = *candidate;
@@ -115,12 +115,12 @@ static bool time_layout(const struct planner *planner, const struct call *call, 
                         struct graph *graph)
 {
     *graph = (struct graph){0};
-    candidate->estimate.seconds = 0;
+    candidate->predicted.seconds = 0;
     if (schedule(call, planner->machine, planner->budget, &candidate->layout, graph))
-        candidate->estimate = time_graph(graph, call, planner->machine, planner->budget->placements);
-    if (candidate->estimate.seconds <= 0)
+        candidate->predicted = time_graph(graph, call, planner->machine, planner->budget->placements);
+    if (candidate->predicted.seconds <= 0)
         graph_free(graph);
-    return candidate->estimate.seconds > 0;
+    return candidate->predicted.seconds > 0;
 }
 
 /* The layouts timed so far for one number of GPUs, and the nodes that may still be spent on more. */
@@ -166,7 +166,7 @@ static void try_gpu_count(struct planner *planner, int count, int rounds)
         if (!is_worth_timing(&contest, planner->call, &proposals[i]) ||
             !time_layout(planner, planner->call, &candidate, &graph))
             continue;
-        note_timed(&contest, candidate.estimate.seconds, graph.node_count);
+        note_timed(&contest, candidate.predicted.seconds, graph.node_count);
         offer(planner, &candidate, &graph, planner->plan->gpu.layout.gpu_count < count ? worthwhile : 1);
     }
 }
@@ -231,7 +231,7 @@ static bool try_hybrid(struct planner *planner)
     struct plan *plan = planner->plan;
     const struct host_model *host = &planner->machine->host;
     struct traffic traffic = traffic_of(planner->call, planner->budget->placements);
-    double gpu = plan->gpu.estimate.seconds, cpu = plan->cpu.seconds;
+    double gpu = plan->gpu.predicted.seconds, cpu = plan->cpu.seconds;
     double staged = traffic.staged_up + traffic.staged_down;
     double core_time = staging_interference * staged / host->thread_copy / greater(host->cores, 1);
     /* However many cores there are, both sides draw on one memory. */
@@ -250,12 +250,12 @@ static bool try_hybrid(struct planner *planner)
     double computing = cpu_seconds(planner, &slab) * (family_is_in_place(rest.family)        ? 0.5
                                                       : family_has_two_products(rest.family) ? 2
                                                                                              : 1);
-    candidate.estimate.joules += computing * host->processor.watts;
-    if (computing + staging > candidate.estimate.seconds) {
-        candidate.estimate.seconds = computing + staging;
-        candidate.estimate.bottleneck = "the CPU's share";
+    candidate.predicted.joules += computing * host->processor.watts;
+    if (computing + staging > candidate.predicted.seconds) {
+        candidate.predicted.seconds = computing + staging;
+        candidate.predicted.bottleneck = "the CPU's share";
     }
-    if (score(planner, &candidate.estimate) >= worthwhile * score(planner, &plan->cpu)) {
+    if (score(planner, &candidate.predicted) >= worthwhile * score(planner, &plan->cpu)) {
         graph_free(&graph);
         return false;
     }
@@ -266,19 +266,19 @@ static bool try_hybrid(struct planner *planner)
 }
 
 /* No layout can beat this. */
-static struct estimate lower_bound(const struct planner *planner)
+static struct side_prediction lower_bound(const struct planner *planner)
 {
     const struct host_model *host = &planner->machine->host;
     struct traffic traffic = traffic_of(planner->call, planner->budget->placements);
     double staged = traffic.staged_up + traffic.staged_down;
     double moving = traffic_seconds(&traffic, planner->machine, planner->gpus, planner->gpu_count);
     double fixed = fixed_seconds(host, staged);
-    return (struct estimate){.seconds = fixed + moving,
-                             .joules =
-                                 staging_joules(host, staged) + host->call_overhead * host->processor.watts,
-                             .bytes_up = traffic.up,
-                             .bytes_down = traffic.down,
-                             .bottleneck = fixed > moving ? "latency" : "host copies"};
+    return (struct side_prediction){.seconds = fixed + moving,
+                                    .joules = staging_joules(host, staged) +
+                                              host->call_overhead * host->processor.watts,
+                                    .bytes_up = traffic.up,
+                                    .bytes_down = traffic.down,
+                                    .bottleneck = fixed > moving ? "latency" : "host copies"};
 }
 
 void plan_call(const struct call *call, const struct machine *machine, const struct budget *budget,
@@ -286,7 +286,7 @@ void plan_call(const struct call *call, const struct machine *machine, const str
 {
     memset(plan, 0, offsetof(struct plan, candidates));
     struct planner planner = {.call = call, .machine = machine, .budget = budget, .plan = plan};
-    plan->cpu = (struct estimate){.seconds = cpu_seconds(&planner, call), .bottleneck = "the CPU"};
+    plan->cpu = (struct side_prediction){.seconds = cpu_seconds(&planner, call), .bottleneck = "the CPU"};
     plan->cpu.joules = plan->cpu.seconds * machine->host.processor.watts;
     list_gpus(&planner);
     if (!planner.gpu_count || call->m == 0 || call->n == 0) {
@@ -295,9 +295,9 @@ void plan_call(const struct call *call, const struct machine *machine, const str
         return;
     }
     bool must_offload = budget->force_gpu || has_resident_operand(budget);
-    struct estimate bound = lower_bound(&planner);
+    struct side_prediction bound = lower_bound(&planner);
     if (!must_offload && score(&planner, &bound) > 2 * score(&planner, &plan->cpu)) {
-        plan->gpu.estimate = bound;
+        plan->gpu.predicted = bound;
         plan->reason = "moving the data takes longer than the CPU does";
         return;
     }
@@ -311,7 +311,7 @@ void plan_call(const struct call *call, const struct machine *machine, const str
         plan->route = ROUTE_HYBRID;
         plan->reason = "the CPU and the GPU together beat either";
     } else if (must_offload ||
-               score(&planner, &plan->gpu.estimate) < worthwhile * score(&planner, &plan->cpu)) {
+               score(&planner, &plan->gpu.predicted) < worthwhile * score(&planner, &plan->cpu)) {
         plan->route = ROUTE_GPU;
         plan->reason = budget->force_gpu ? "offload is forced"
                        : must_offload    ? "an operand is in GPU memory"

@@ -31,7 +31,7 @@ struct layout {
 
 struct candidate {
     struct layout layout;
-    struct estimate estimate;
+    struct side_prediction predicted;
 };
 
 enum { MAX_CANDIDATES = 24 };
@@ -39,9 +39,9 @@ enum { MAX_CANDIDATES = 24 };
 struct plan {
     enum route route;
     const char *reason; /* in static storage */
-    struct estimate cpu;
-    /* The best use of the GPUs. It is there even if the route is the CPU, unless gpu.estimate.seconds
-     * is 0: the call cannot be offloaded. If it plainly loses, the estimate is a lower bound and the
+    struct side_prediction cpu;
+    /* The best use of the GPUs. It is there even if the route is the CPU, unless gpu.predicted.seconds
+     * is 0: the call cannot be offloaded. If it plainly loses, the prediction is a lower bound and the
      * graph is empty. */
     struct candidate gpu;
     struct graph graph;

@@ -22,17 +22,17 @@ static struct problem square(enum routine routine, enum element element, int64_t
     return problem_of_shape(routine, element, routine == ROUTINE_gelsy ? 8 * n : n, n, k);
 }
 
-static struct lapack_estimate estimate_of(struct problem problem)
+static struct in_core_prediction prediction_of(struct problem problem)
 {
-    struct lapack_estimate estimate = lapack_estimate(&problem, false, &machine);
-    assert_null(estimate.refusal);
-    return estimate;
+    struct in_core_prediction predicted = predict_in_core(&problem, false, &machine);
+    assert_null(predicted.refusal);
+    return predicted;
 }
 
 static double speed_up(struct problem problem)
 {
-    struct lapack_estimate estimate = estimate_of(problem);
-    return estimate.cpu_seconds / estimate.gpu_seconds;
+    struct in_core_prediction predicted = prediction_of(problem);
+    return predicted.cpu_seconds / predicted.gpu_seconds;
 }
 
 TEST(every_row_names_known_roles)
@@ -80,10 +80,10 @@ TEST(the_built_in_rates_err_towards_the_cpu)
                     {ROUTINE_gecon, 6000, 0.243}, {ROUTINE_sytrf, 6000, 1.024}, {ROUTINE_geev, 3500, 15.26}};
     for (size_t i = 0; i < sizeof measured / sizeof *measured; i++) {
         struct problem problem = square(measured[i].routine, ELEMENT_D, measured[i].n, 2);
-        double ratio = estimate_of(problem).cpu_seconds / measured[i].seconds;
+        double ratio = prediction_of(problem).cpu_seconds / measured[i].seconds;
         assert_in_range(100 * ratio, 45, 100);
         problem.tuned_library = true;
-        assert_true(estimate_of(problem).cpu_seconds < 0.5 * measured[i].seconds);
+        assert_true(prediction_of(problem).cpu_seconds < 0.5 * measured[i].seconds);
     }
 }
 

@@ -262,7 +262,7 @@ static void the_model_decides(int variant)
         REQUIRE_THAT(plan.route, ==, cases[i].route);
         /* The formula that decides agrees with the simulated graph, which leaves out the launches that
          * tiny products consist of. */
-        double ratio = batch_on_gpus(&batch, machine, &budget).estimate.seconds / plan.gpu.estimate.seconds;
+        double ratio = batch_on_gpus(&batch, machine, &budget).predicted.seconds / plan.gpu.predicted.seconds;
         REQUIRE_THAT(ratio, >, 0.8);
         if (plan.route == ROUTE_GPU)
             REQUIRE_THAT(ratio, <, 1.25);

@@ -165,20 +165,20 @@ static int interruption;
 static const char *hang_on_gpus(struct operation *operation, const struct machine *machine)
 {
     (void)machine;
-    submit_job(&operation->bid, interrupt_and_hang, NULL, &interruption);
+    submit_job(&operation->terms, interrupt_and_hang, NULL, &interruption);
     return NULL;
 }
 
 static void predict_an_hour(struct operation *operation, const struct machine *machine,
-                            struct forecast *forecast)
+                            struct prediction *prediction)
 {
     (void)operation, (void)machine;
-    forecast->gpu_seconds = interruption == SIGHUP ? 3600 : 0;
+    prediction->gpu_seconds = interruption == SIGHUP ? 3600 : 0;
 }
 
 static void be_interrupted(int number)
 {
-    static const struct operation_kind kind = {accept, .estimate = predict_an_hour, hang_on_gpus};
+    static const struct operation_kind kind = {accept, .predicted = predict_an_hour, hang_on_gpus};
     rig_set_up((struct rig){0});
     signal(interruption = number, SIG_DFL);
     route(&(struct operation){&kind, .outcome.routine = "dgemm"});
@@ -205,7 +205,7 @@ static void interrupt_and_finish(struct engine *engine, void *unused)
 static const char *be_slow_on_gpus(struct operation *operation, const struct machine *machine)
 {
     (void)machine;
-    submit_job(&operation->bid, interrupt_and_finish, NULL, NULL);
+    submit_job(&operation->terms, interrupt_and_finish, NULL, NULL);
     return NULL;
 }
 

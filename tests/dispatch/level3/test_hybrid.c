@@ -65,8 +65,8 @@ static void the_cpu_works_while_the_gpu_starts(int variant)
 
     static const struct machine machine = {.host.cold_start = 1};
     struct call rest = problem.call;
-    REQUIRE(head_start(&rest, &(struct operation){.router = process_router(), .bid.cpu_seconds = 1}, &machine,
-                       &(struct cpu_blas){.compute = compute_slab}) == HEAD_START_PART);
+    REQUIRE(head_start(&rest, &(struct operation){.router = process_router(), .terms.cpu_seconds = 1},
+                       &machine, &(struct cpu_blas){.compute = compute_slab}) == HEAD_START_PART);
     REQUIRE(slabs == 1 && call_flops(&rest) < call_flops(&shape));
     REQUIRE(run_call(&rest) == ROUTE_GPU && problem_solved(&problem));
     problem_free(&problem);

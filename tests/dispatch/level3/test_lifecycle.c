@@ -25,7 +25,7 @@ static struct call mid_sized_call(void)
         struct call call = call_of_shape(FAMILY_GEMM, ELEMENT_D, order, order, order);
         struct plan plan;
         plan_call(&call, machine, &(struct budget){.memory = {1 << 30}}, &plan);
-        double gain = plan.cpu.seconds - plan.gpu.estimate.seconds;
+        double gain = plan.cpu.seconds - plan.gpu.predicted.seconds;
         bool wins = plan.route != ROUTE_CPU && gain > plan.cpu.seconds / 2;
         plan_free(&plan);
         if (wins) {

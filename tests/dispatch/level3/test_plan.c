@@ -80,11 +80,11 @@ static void small_and_thin_calls_stay_and_large_ones_go(int variant)
             call_of_shape(routine_at(index).family, routine_at(index).element, 8192, 8192, 8192);
         make_plan(call);
         REQUIRE(plan.route != ROUTE_CPU);
-        REQUIRE_THAT(plan.gpu.estimate.seconds, <, plan.cpu.seconds / 2);
+        REQUIRE_THAT(plan.gpu.predicted.seconds, <, plan.cpu.seconds / 2);
     }
     budget = (struct budget){0};
     make_plan(cube(FAMILY_GEMM, 8192));
-    REQUIRE(plan.route == ROUTE_CPU && plan.gpu.estimate.seconds == 0);
+    REQUIRE(plan.route == ROUTE_CPU && plan.gpu.predicted.seconds == 0);
 }
 
 static void a_slow_device_gets_less_work(int variant)
@@ -104,7 +104,7 @@ static void a_long_inner_dimension_is_split(int peers)
     make_plan(dgemm(512, 512, 1 << 21));
     REQUIRE(plan.route != ROUTE_CPU && plan.gpu.layout.gpu_count > 1);
     REQUIRE(plan.gpu.layout.split_k);
-    REQUIRE_THAT(plan.gpu.estimate.bytes_up, <, 1.01 * 2 * 512 * 8 * (1 << 21));
+    REQUIRE_THAT(plan.gpu.predicted.bytes_up, <, 1.01 * 2 * 512 * 8 * (1 << 21));
 }
 
 static void a_tall_call_is_split_by_rows(int peers)
@@ -112,7 +112,7 @@ static void a_tall_call_is_split_by_rows(int peers)
     build_server(4, peers);
     make_plan(dgemm(1 << 20, 2048, 2048));
     REQUIRE(plan.route != ROUTE_CPU && plan.gpu.layout.gpu_count > 1 && !plan.gpu.layout.split_k);
-    REQUIRE_THAT(plan.gpu.estimate.bytes_up, <, 1.05 * 2048 * 8 * (1 << 20));
+    REQUIRE_THAT(plan.gpu.predicted.bytes_up, <, 1.05 * 2048 * 8 * (1 << 20));
 }
 
 static void pinned_operands_travel_in_long_runs(int variant)
@@ -132,10 +132,10 @@ static void tight_memory_costs_little(int variant)
     build_server(1, false);
     struct call call = call_of_shape(FAMILY_GEMM, ELEMENT_S, 2697, 5278, 32690);
     make_plan(call);
-    double roomy = plan.gpu.estimate.seconds;
+    double roomy = plan.gpu.predicted.seconds;
     budget.memory[0] = 200 << 20;
     make_plan(call);
-    REQUIRE_THAT(plan.gpu.estimate.seconds, <, 1.7 * roomy);
+    REQUIRE_THAT(plan.gpu.predicted.seconds, <, 1.7 * roomy);
 }
 
 static void the_cpu_takes_a_share_only_if_it_matters(int variant)
@@ -162,12 +162,12 @@ static void the_energy_objective_spares_a_hungry_device(int hungry)
     build_server(2, true);
     machine.gpus[hungry].processor.watts *= 10;
     make_plan(cube(FAMILY_GEMM, 32768));
-    struct estimate quickest = plan.gpu.estimate;
+    struct side_prediction quickest = plan.gpu.predicted;
     REQUIRE(work_on(0) > 0 && work_on(1) > 0);
     for (budget.objective = OBJECTIVE_ENERGY; budget.objective <= OBJECTIVE_EDP; budget.objective++) {
         make_plan(cube(FAMILY_GEMM, 32768));
         REQUIRE(work_on(hungry) == 0 && work_on(!hungry) > 0);
-        REQUIRE(plan.gpu.estimate.joules < quickest.joules && plan.gpu.estimate.seconds > quickest.seconds);
+        REQUIRE(plan.gpu.predicted.joules < quickest.joules && plan.gpu.predicted.seconds > quickest.seconds);
     }
 }
 
@@ -177,7 +177,7 @@ static void eight_linked_devices_come_near_their_floor(int variant)
     build_server(8, true);
     struct call call = cube(FAMILY_GEMM, 65536);
     make_plan(call);
-    double reached = plan_floor_seconds(&call, &machine) / plan.gpu.estimate.seconds;
+    double reached = plan_floor_seconds(&call, &machine) / plan.gpu.predicted.seconds;
     printf("predicted: %.1f%% of the floor\n", 100 * reached);
     REQUIRE_THAT(reached, >=, 0.85);
     REQUIRE_THAT(reached, <=, 1.02);
@@ -193,9 +193,9 @@ static void every_tiler_gains_from_more_devices(int peers)
         for (int gpu_count = 1; gpu_count <= 8; gpu_count *= 2) {
             build_server(gpu_count, peers);
             make_plan(cube(families[i], 65536));
-            REQUIRE_THAT(plan.gpu.estimate.seconds, <, 0.8 * seconds);
-            REQUIRE((plan.gpu.estimate.bytes_peer > 0) == (peers && gpu_count > 1));
-            seconds = plan.gpu.estimate.seconds;
+            REQUIRE_THAT(plan.gpu.predicted.seconds, <, 0.8 * seconds);
+            REQUIRE((plan.gpu.predicted.bytes_peer > 0) == (peers && gpu_count > 1));
+            seconds = plan.gpu.predicted.seconds;
         }
     }
 }
@@ -214,7 +214,7 @@ static void plans_stay_small_for_the_largest_dimensions(int variant)
             make_plan(call_of_shape(tilers[i / 2], ELEMENT_Z, shapes[j][0], shapes[j][1], shapes[j][2]));
             REQUIRE_THAT(plan.graph.node_capacity, <=, 1 << 20);
             REQUIRE(isfinite(plan.cpu.seconds) && plan.cpu.seconds > 0 &&
-                    isfinite(plan.gpu.estimate.seconds));
+                    isfinite(plan.gpu.predicted.seconds));
         }
     }
     struct rusage usage;

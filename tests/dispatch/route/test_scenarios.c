@@ -20,7 +20,7 @@ struct conditions {
 
 static struct {
     struct workload work;
-    struct forecast model;
+    struct prediction model;
     double on_cpu, on_better_side;
     uint64_t random;
 } program;
@@ -215,7 +215,7 @@ TEST(a_lesser_call_beside_a_large_one_starts_no_gpu_that_goes_unused)
 static void make_inner_product(void)
 {
     struct workload product = {PRODUCT, program.work.size * 2 / 3, program.work.library};
-    struct forecast model = world_model(&product);
+    struct prediction model = world_model(&product);
     world.while_on_cpu = NULL;
     world_call(&product, 0.9 * program.model.cpu_seconds, model.gpu_seconds);
 }

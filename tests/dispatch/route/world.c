@@ -187,13 +187,13 @@ static struct sparse_kernel sparse_product_of(int64_t width)
                                   .s = {.rows = SPARSE_ROWS, .cols = SPARSE_ROWS, .entries = SPARSE_ENTRIES}};
 }
 
-static struct forecast factorization_cost(int64_t order, const struct machine *machine)
+static struct prediction factorization_cost(int64_t order, const struct machine *machine)
 {
     struct lapack_call call = {.problem = problem_of_shape(ROUTINE_getrf, ELEMENT_D, order, order, 0)};
-    return lapack_forecast(&call, machine, SIZE_MAX, false);
+    return predict_lapack(&call, machine, SIZE_MAX, false);
 }
 
-struct forecast world_model(const struct workload *work)
+struct prediction world_model(const struct workload *work)
 {
     if (work->kind == FACTORIZATION)
         return factorization_cost(work->size, world.actual);
@@ -205,11 +205,11 @@ struct forecast world_model(const struct workload *work)
     struct budget budget = budget_for(world.actual, 1, (struct placement[OPERAND_COUNT]){0});
     budget.force_gpu = true;
     plan_call(&call, world.actual, &budget, &plan);
-    struct forecast forecast = {.cpu_seconds = plan.cpu.seconds,
-                                .gpu_seconds = plan.gpu.estimate.seconds,
-                                .setup_seconds = KERNEL_LOADING_SECONDS};
+    struct prediction prediction = {.cpu_seconds = plan.cpu.seconds,
+                                    .gpu_seconds = plan.gpu.predicted.seconds,
+                                    .setup_seconds = KERNEL_LOADING_SECONDS};
     plan_free(&plan);
-    return forecast;
+    return prediction;
 }
 
 static double share_of_product(const struct call *part)
@@ -254,8 +254,8 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     bool product = current.work->kind == PRODUCT;
     if (world.closed)
         return world.closed;
-    if (operation->forecast.setup->state == SETUP_NEEDED) {
-        world.now += operation->forecast.setup_seconds;
+    if (operation->prediction.setup->state == SETUP_NEEDED) {
+        world.now += operation->prediction.setup_seconds;
         world.setups++;
     }
     world.now = greater(world.now, process.loaded_at[current.work->kind]);
@@ -274,14 +274,14 @@ static void describe_setup(const struct operation *operation, struct preparation
     (void)operation, (void)preparation;
 }
 
-static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
     enum work_kind kind = current.work->kind;
     if (kind == FACTORIZATION)
-        *forecast = factorization_cost(current.work->size, machine);
+        *prediction = factorization_cost(current.work->size, machine);
     else
-        (kind == PRODUCT ? level3_kind : spmm_kind).estimate(operation, machine, forecast);
-    forecast->setup = &process.setups[kind];
+        (kind == PRODUCT ? level3_kind : spmm_kind).predicted(operation, machine, prediction);
+    prediction->setup = &process.setups[kind];
     catch_up();
 }
 
@@ -299,7 +299,7 @@ static struct timing_key factorization_key(const struct operation *operation)
 
 static struct outcome run(struct operation *operation, struct operation_kind kind)
 {
-    kind.estimate = estimate;
+    kind.predicted = predicted;
     kind.run_on_gpus = run_on_gpus;
     kind.run_on_cpu = current.work->kind == PRODUCT ? kind.run_on_cpu : run_on_cpu;
     kind.describe_setup = describe_setup;

@@ -37,7 +37,7 @@ double world_exit_time(void);
 void world_warm_up(void);
 
 /* What the model of the actual machine says. */
-struct forecast world_model(const struct workload *work);
+struct prediction world_model(const struct workload *work);
 
 /* One call, which takes these times when warm. */
 struct outcome world_call(const struct workload *work, double cpu_seconds, double gpu_seconds);

@@ -34,7 +34,7 @@ static struct sparse_kernel product_of(int64_t per_row, int64_t width)
 static bool gpu_wins(int64_t per_row, int64_t width)
 {
     struct sparse_kernel product = product_of(per_row, width);
-    struct forecast cost = spmm_cost(&product, &machine, 0);
+    struct prediction cost = spmm_cost(&product, &machine, 0);
     assert_true(cost.gpu_seconds > sparse_matrix_bytes(&product) / machine.gpus[0].up.bandwidth);
     return SPMM_UNTRIED_MARGIN * cost.gpu_seconds < cost.cpu_seconds;
 }

@@ -1,7 +1,7 @@
 if cmocka.found()
-  program = executable('test_forecast', 'test_forecast.c', dependencies: [cmocka, support_dep])
+  program = executable('test_prediction', 'test_prediction.c', dependencies: [cmocka, support_dep])
   sanitized += program
-  test('split-forecast', program, env: test_env, suite: ['lapack', 'sanitized'], timeout: 120)
+  test('split-prediction', program, env: test_env, suite: ['lapack', 'sanitized'], timeout: 120)
 endif
 
 split_tests = files('test_split.py')

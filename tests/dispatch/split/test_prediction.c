@@ -23,19 +23,19 @@ static size_t describe_server(int gpu_count)
 }
 
 struct answer {
-    struct forecast forecast;
+    struct prediction prediction;
     struct split_plan split;
 };
 
 static struct answer ask(enum routine routine, int64_t n, size_t memory)
 {
     struct lapack_call call = {.problem = problem_of_shape(routine, ELEMENT_D, n, n, 1)};
-    struct forecast forecast = lapack_forecast(&call, &machine, memory, false);
+    struct prediction prediction = predict_lapack(&call, &machine, memory, false);
     print_message("%s %d, %d GPUs of %.0f GiB: CPU %.2f s, GPUs %.3f s; %d panels, %d updates, up %.0f GB\n",
                   lapack_name(routine, ELEMENT_D), (int)n, machine.gpu_count,
-                  (double)memory / (double)gibibyte, forecast.cpu_seconds, forecast.gpu_seconds,
-                  (int)call.split.panels, (int)call.split.updates, call.split.estimate.bytes_up / 1e9);
-    return (struct answer){forecast, call.split};
+                  (double)memory / (double)gibibyte, prediction.cpu_seconds, prediction.gpu_seconds,
+                  (int)call.split.panels, (int)call.split.updates, call.split.predicted.bytes_up / 1e9);
+    return (struct answer){prediction, call.split};
 }
 
 TEST(what_fits_the_only_card_stays_whole)
@@ -43,7 +43,7 @@ TEST(what_fits_the_only_card_stays_whole)
     size_t memory = describe_server(1);
     for (int64_t n = 512; n <= 65536; n *= 4) {
         struct answer answer = ask(ROUTINE_gesv, n, memory);
-        assert_null(answer.forecast.obstacle);
+        assert_null(answer.prediction.obstacle);
         assert_false(split_is_planned(&answer.split));
     }
 }
@@ -54,27 +54,28 @@ TEST(streaming_is_within_three_times_of_one_piece)
     static const enum routine routines[] = {ROUTINE_potrf, ROUTINE_gesv};
     for (int i = 0; i < 2; i++) {
         struct answer streamed = ask(routines[i], 32768, 3 * gibibyte);
-        assert_null(streamed.forecast.obstacle);
+        assert_null(streamed.prediction.obstacle);
         assert_true(streamed.split.panels > 1);
         assert_true(streamed.split.panel_elements < 32768.0 * 32768 / 4);
-        assert_true(streamed.forecast.gpu_seconds < 3 * ask(routines[i], 32768, memory).forecast.gpu_seconds);
+        assert_true(streamed.prediction.gpu_seconds <
+                    3 * ask(routines[i], 32768, memory).prediction.gpu_seconds);
     }
 }
 
 TEST(other_routines_and_hopeless_budgets_are_refused)
 {
     describe_server(1);
-    assert_non_null(ask(ROUTINE_syevd, 32768, gibibyte).forecast.obstacle);
-    assert_non_null(ask(ROUTINE_getrf, 32768, 65536).forecast.obstacle);
+    assert_non_null(ask(ROUTINE_syevd, 32768, gibibyte).prediction.obstacle);
+    assert_non_null(ask(ROUTINE_getrf, 32768, 65536).prediction.obstacle);
 }
 
 TEST(eight_cards_share_a_large_matrix_but_not_a_small_one)
 {
-    double alone = ask(ROUTINE_potrf, 98304, describe_server(1)).forecast.gpu_seconds;
+    double alone = ask(ROUTINE_potrf, 98304, describe_server(1)).prediction.gpu_seconds;
     size_t memory = describe_server(8);
     struct answer together = ask(ROUTINE_potrf, 98304, memory);
     assert_int_equal(together.split.gpus, 0xff);
-    assert_true(4 * together.forecast.gpu_seconds <= alone);
+    assert_true(4 * together.prediction.gpu_seconds <= alone);
     struct answer small = ask(ROUTINE_potrf, 8192, memory);
     assert_false(split_is_planned(&small.split));
 }
