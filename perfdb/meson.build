@@ -1,3 +1,4 @@
+subdir('text')
 subdir('host')
 subdir('model')
 subdir('builtin')

@@ -1,6 +1,7 @@
 #include "dispatch/distributed/local.h"
 
-#include "dispatch/lapack/job.h"
+#include "dispatch/lapack/job/job.h"
+#include "dispatch/lapack/recipes/recipes.h"
 
 #include <string.h>
 

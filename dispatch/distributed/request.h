@@ -3,7 +3,7 @@
 
 #include "dispatch/distributed/layout.h"
 #include "dispatch/distributed/signature.h"
-#include "dispatch/lapack/problem.h"
+#include "dispatch/lapack/job/problem.h"
 
 enum { PART_COUNT = ARG_values + 1 };
 

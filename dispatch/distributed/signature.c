@@ -1,6 +1,6 @@
 #include "dispatch/distributed/signature.h"
 
-#include "dispatch/lapack/routines.h"
+#include "dispatch/lapack/job/routines.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,11 +1,10 @@
 #include "dispatch/lapack/lapack.h"
 
-#include "dispatch/lapack/cost.h"
-#include "dispatch/lapack/run.h"
+#include "dispatch/lapack/in_core/cost.h"
+#include "dispatch/lapack/in_core/run.h"
+#include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/arrays.h"
 #include "dispatch/lapack/steps/signs.h"
-#include "dispatch/level3/plan_cache.h"
-#include "dispatch/level3/warm_up.h"
 #include "perfdb/model/arithmetic.h"
 
 #include <inttypes.h>
@@ -187,15 +186,12 @@ static void predict(struct operation *operation, const struct machine *machine, 
         prediction->obstacle = NULL;
 }
 
-static struct candidate best_with_all_gpus(const struct operation *operation, const struct machine *machine)
+static struct best_gpus best_with_all_gpus(const struct operation *operation, const struct machine *machine)
 {
     struct lapack_call call = *(const struct lapack_call *)operation;
     struct budget budget = budget_on(machine, ~0U);
-    struct candidate best = {.predicted.seconds = predict_within(&call, machine, &budget).gpu_seconds};
-    for (int gpu = 0; gpu < machine->gpu_count; gpu++)
-        if (call.split.gpus >> gpu & 1)
-            best.layout.gpus[best.layout.gpu_count++] = gpu;
-    return best;
+    double seconds = predict_within(&call, machine, &budget).gpu_seconds;
+    return (struct best_gpus){call.split.gpus, seconds};
 }
 
 static void open_gpus(struct operation *operation, const struct machine *machine)

@@ -1,5 +1,7 @@
-core_sources += files('backup.c', 'cost.c', 'job.c', 'lapack.c', 'problem.c', 'run.c', 'survey.c')
+core_sources += files('lapack.c')
 
+subdir('job')
 subdir('steps')
 subdir('recipes')
+subdir('in_core')
 subdir('split')

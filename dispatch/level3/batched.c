@@ -142,11 +142,12 @@ static void describe(const struct operation *operation, char *text, size_t size)
                  first->n, first->k);
 }
 
-static struct candidate best_with_all_gpus(const struct operation *operation, const struct machine *machine)
+static struct best_gpus best_with_all_gpus(const struct operation *operation, const struct machine *machine)
 {
     const struct batch_operation *self = (const struct batch_operation *)operation;
     struct budget budget = budget_for(machine, ~0U, self->placements);
-    return batch_on_gpus(&self->batch, machine, &budget);
+    struct candidate best = batch_on_gpus(&self->batch, machine, &budget);
+    return (struct best_gpus){layout_gpus(&best.layout), best.predicted.seconds};
 }
 
 static void open_gpus(struct operation *operation, const struct machine *machine)

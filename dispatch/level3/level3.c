@@ -208,7 +208,7 @@ static unsigned gpus_holding_operands(const struct level3_operation *self, const
     return gpus;
 }
 
-static struct candidate best_with_all_gpus(const struct operation *operation, const struct machine *machine)
+static struct best_gpus best_with_all_gpus(const struct operation *operation, const struct machine *machine)
 {
     const struct level3_operation *self = (const struct level3_operation *)operation;
     struct shared_plan *shared = plan_acquire(&(struct plan_request){
@@ -216,7 +216,7 @@ static struct candidate best_with_all_gpus(const struct operation *operation, co
     struct candidate best =
         shared && shared->plan.route != ROUTE_CPU ? shared->plan.gpu : (struct candidate){0};
     plan_release(&shared);
-    return best;
+    return (struct best_gpus){layout_gpus(&best.layout), best.predicted.seconds};
 }
 
 static void open_gpus(struct operation *operation, const struct machine *machine)

@@ -14,19 +14,6 @@ static const double stale_factor = 1.4;
 
 static struct shared_plan *plans[REMEMBERED_PLANS];
 
-struct budget budget_for(const struct machine *machine, unsigned gpus,
-                         const struct placement placements[OPERAND_COUNT])
-{
-    const struct settings *settings = settings_in_force();
-    struct budget budget = {.objective = settings->objective,
-                            .tile = settings->tile,
-                            .force_gpu = settings->offload == OFFLOAD_ALWAYS};
-    memcpy(budget.placements, placements, sizeof budget.placements);
-    for (int gpu = 0; gpu < machine->gpu_count; gpu++)
-        budget.memory[gpu] = gpus >> gpu & 1 ? memory_allowance(machine, gpu) : 0;
-    return budget;
-}
-
 void plan_release(struct shared_plan **shared)
 {
     struct shared_plan *released = *shared;

@@ -14,10 +14,6 @@ struct shared_plan {
     struct plan plan;
 };
 
-/* The budget that the settings give a call on these GPUs. */
-struct budget budget_for(const struct machine *machine, unsigned gpus,
-                         const struct placement placements[OPERAND_COUNT]);
-
 struct plan_request {
     const struct call *call;
     const struct placement *placements;

@@ -1,7 +1,6 @@
 #include "dispatch/level3/warm_up.h"
 
 #include "dispatch/level3/plan/tiling.h"
-#include "dispatch/route/admission.h"
 
 enum { LARGEST_SIDE = 512 };
 
@@ -41,29 +40,4 @@ void describe_kernel_setup(const struct call *call, const struct layout *layout,
     preparation->sample.m = smaller(layout->tile_m, LARGEST_SIDE);
     preparation->sample.n = smaller(layout->tile_n, LARGEST_SIDE);
     preparation->sample.k = smaller(layout->tile_k, LARGEST_SIDE);
-}
-
-/* Further GPUs cost a start each, so they are opened once the first has been busy for that long. A call
- * waits for them if it gains a start from each. */
-void open_further_gpus(const struct operation *operation, const struct machine *machine, unsigned holding,
-                       struct candidate (*best)(const struct operation *, const struct machine *))
-{
-    static _Atomic int64_t busy_nanoseconds;
-    unsigned open = operation->router->platform->open_gpus(), all = (1U << machine->gpu_count) - 1;
-    if ((open & all) == all)
-        return;
-    busy_nanoseconds += nanoseconds(operation->terms.gpu_seconds);
-    if (holding ? !(holding & ~open) : !start_pays(machine, (double)busy_nanoseconds * 1e-9))
-        return;
-    busy_nanoseconds = 0;
-    sigset_t mask = signals_hold(0);
-    struct candidate wanted = holding ? (struct candidate){0} : best(operation, machine);
-    unsigned gpus = holding;
-    for (int i = 0; i < wanted.layout.gpu_count; i++)
-        gpus |= 1U << wanted.layout.gpus[i];
-    engine_open(gpus);
-    signals_release(&mask);
-    double gain = operation->terms.gpu_seconds - wanted.predicted.seconds;
-    if (holding || (gpus && start_pays(machine, gain / wanted.layout.gpu_count)))
-        engine_await_opening();
 }

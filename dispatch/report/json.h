@@ -1,4 +1,4 @@
-/* JSON strings that stay valid whatever the text. Numbers are perfdb/profile/number.h's. */
+/* JSON strings that stay valid whatever the text. Numbers are perfdb/text/number.h's. */
 #pragma once
 
 #include <stdio.h>

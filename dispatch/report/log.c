@@ -1,7 +1,7 @@
 #include "dispatch/report/log.h"
 
 #include "dispatch/report/output.h"
-#include "perfdb/profile/number.h"
+#include "perfdb/text/number.h"
 
 #include <errno.h>
 #include <stdarg.h>

@@ -7,7 +7,7 @@
 #include "dispatch/report/report_file.h"
 #include "dispatch/report/run_name.h"
 #include "dispatch/report/tally.h"
-#include "perfdb/profile/number.h"
+#include "perfdb/text/number.h"
 
 #include <errno.h>
 #include <pthread.h>

@@ -4,7 +4,7 @@
 
 #include "devmem/backend/device.h"
 #include "perfdb/model/arithmetic.h"
-#include "perfdb/profile/number.h"
+#include "perfdb/text/number.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

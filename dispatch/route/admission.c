@@ -196,3 +196,25 @@ const char *admit_to_gpus(struct operation *operation)
         return "the GPU is busy with other threads' calls";
     return admit_setup(operation);
 }
+
+/* Further GPUs cost a start each, so they are opened once the first has been busy for that long. A call
+ * waits for them if it gains a start from each. */
+void open_further_gpus(const struct operation *operation, const struct machine *machine, unsigned holding,
+                       struct best_gpus (*best)(const struct operation *, const struct machine *))
+{
+    static _Atomic int64_t busy_nanoseconds;
+    unsigned open = operation->router->platform->open_gpus(), all = (1U << machine->gpu_count) - 1;
+    if ((open & all) == all)
+        return;
+    busy_nanoseconds += nanoseconds(operation->terms.gpu_seconds);
+    if (holding ? !(holding & ~open) : !start_pays(machine, (double)busy_nanoseconds * 1e-9))
+        return;
+    busy_nanoseconds = 0;
+    sigset_t mask = signals_hold(0);
+    struct best_gpus wanted = holding ? (struct best_gpus){.gpus = holding} : best(operation, machine);
+    engine_open(wanted.gpus);
+    signals_release(&mask);
+    double gain = operation->terms.gpu_seconds - wanted.seconds;
+    if (holding || (wanted.gpus && start_pays(machine, gain / __builtin_popcount(wanted.gpus))))
+        engine_await_opening();
+}

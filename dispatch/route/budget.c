@@ -2,6 +2,8 @@
 #include "dispatch/route/gpus.h"
 #include "perfdb/model/arithmetic.h"
 
+#include <string.h>
+
 static _Atomic size_t program_demands[MAX_GPUS]; /* by card */
 
 void note_program_demand(int card, size_t bytes)
@@ -28,6 +30,19 @@ size_t memory_allowance(const struct machine *machine, int gpu)
     engine = engine && gpu < engine->gpu_count ? engine : NULL;
     size_t bytes = (size_t)(memory_share(engine, gpu) * (double)machine->gpus[gpu].properties.memory_bytes);
     return engine ? gpu_without_workspace(&engine->gpus[gpu], bytes) : bytes;
+}
+
+struct budget budget_for(const struct machine *machine, unsigned gpus,
+                         const struct placement placements[OPERAND_COUNT])
+{
+    const struct settings *settings = settings_in_force();
+    struct budget budget = {.objective = settings->objective,
+                            .tile = settings->tile,
+                            .force_gpu = settings->offload == OFFLOAD_ALWAYS};
+    memcpy(budget.placements, placements, sizeof budget.placements);
+    for (int gpu = 0; gpu < machine->gpu_count; gpu++)
+        budget.memory[gpu] = gpus >> gpu & 1 ? memory_allowance(machine, gpu) : 0;
+    return budget;
 }
 
 const char *why_no_emulation(const struct engine *engine, int index)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "devmem/engine/engine.h"
+#include "dispatch/graph/budget.h"
 #include "dispatch/route/describe.h"
 
 #include <sched.h>
@@ -93,6 +94,10 @@ void call_off_preparations(void);
 
 /* The bytes that this process may use on machine->gpus[gpu] while nothing else is on the card. */
 size_t memory_allowance(const struct machine *machine, int gpu);
+
+/* The budget that the settings give a call on these GPUs. */
+struct budget budget_for(const struct machine *machine, unsigned gpus,
+                         const struct placement placements[OPERAND_COUNT]);
 
 /* Why engine->gpus[index] cannot emulate double precision in this process, or NULL. */
 const char *why_no_emulation(const struct engine *engine, int index);

@@ -142,6 +142,16 @@ struct router *process_router(void);
 
 bool route_with(struct router *router, struct operation *operation);
 
+/* A call on the GPUs that suit it best, open or not. */
+struct best_gpus {
+    unsigned gpus;
+    double seconds;
+};
+
+/* For a kind's open_gpus: opens the GPUs `holding` operands, or else, when that pays, the `best` ones. */
+void open_further_gpus(const struct operation *operation, const struct machine *machine, unsigned holding,
+                       struct best_gpus (*best)(const struct operation *, const struct machine *));
+
 /* Brackets the real routine where head_start or run_on_gpus has it compute a part of the call. */
 void route_enter_real_routine(struct operation *operation);
 void route_leave_real_routine(struct operation *operation);

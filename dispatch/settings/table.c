@@ -1,8 +1,8 @@
 #include "dispatch/settings/table.h"
 
 #include "devmem/types/call.h"
-#include "perfdb/profile/number.h"
 #include "perfdb/profile/store.h"
+#include "perfdb/text/number.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -4,6 +4,7 @@
 #include "dispatch/level3/batched.h"
 #include "dispatch/report/log.h"
 #include "interpose/entry/entry.h"
+#include "interpose/resolve/binding.h"
 
 #include <stdlib.h>
 

@@ -2,6 +2,7 @@
 #include "dispatch/level3/level3.h"
 #include "interpose/blas/level3.h"
 #include "interpose/entry/entry.h"
+#include "interpose/resolve/binding.h"
 
 struct callers_blas {
     struct cpu_blas cpu;

@@ -2,6 +2,7 @@
 #include "dispatch/settings/settings.h"
 #include "interpose/cuda/framework.h"
 #include "interpose/entry/entry.h"
+#include "interpose/resolve/binding.h"
 
 enum { TENSORS = 3, WORKSPACE_WORD = 8, WORKSPACE_BYTES_WORD = 9 };
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "devmem/types/call.h"
-#include "interpose/resolve/binding.h"
+#include "interpose/entry/symbol.h"
 
 #include <string.h>
 

@@ -1,1 +1,1 @@
-interpose_sources += files('symbols.c')
+interpose_sources += files('symbols.c', 'timed.c')

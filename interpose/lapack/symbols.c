@@ -2,6 +2,7 @@
 #include "dispatch/lapack/lapack.h"
 #include "interpose/blas/level3.h"
 #include "interpose/entry/entry.h"
+#include "interpose/resolve/binding.h"
 
 struct lapack_symbol {
     enum routine routine;

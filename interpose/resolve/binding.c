@@ -1,4 +1,5 @@
 /* The cache of bindings. Its lists only grow, so readers need no lock and a fork cannot catch one held. */
+#include "interpose/resolve/binding.h"
 #include "interpose/entry/entry.h"
 #include "interpose/entry/layout.h"
 #include "interpose/resolve/objects.h"

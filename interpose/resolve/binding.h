@@ -1,45 +1,8 @@
-/* Which routine a calling object would have reached without us. */
+/* What else the library behind a binding offers. */
 #pragma once
 
 #include "devmem/copy/loan.h"
-#include "interpose/entry/spelling.h"
-
-#include <stdatomic.h>
-#include <stdint.h>
-
-struct arguments;
-struct binding;
-
-/* Sees a call before the real routine does. True: the call is done. False: the real routine gets it,
- * with registers and stack as the caller left them. */
-typedef bool call_handler(const struct binding *binding, struct arguments *arguments);
-
-/* One exported name; see entry.h. */
-struct symbol {
-    const char *routine; /* plain lower-case name, such as "dgemm" */
-    enum spelling spelling;
-    call_handler *handler;
-    const void *data; /* the handler's own */
-    struct binding *_Atomic bindings;
-};
-
-enum width { WIDTH_UNKNOWN, WIDTH_32, WIDTH_64 };
-
-/* One symbol as seen from one range of calling code. Never freed. */
-struct binding {
-    const struct symbol *symbol;
-    uintptr_t begin;
-    _Atomic uintptr_t size; /* 0 while the binding may be out of date */
-    void *real;
-    call_handler *handler;  /* the symbol's; but where the width is unknown, one that declines every call */
-    enum width width;       /* of the provider's integers; never unknown in a handler */
-    const void *provider;   /* equal for routines of the same library */
-    enum spelling spelling; /* under which the provider exports it */
-    bool permanent;         /* no dlclose can change it */
-    void *trampoline;       /* see trampoline.h; NULL for any other provider */
-    struct binding *next_of_symbol, *next;
-    struct sibling *_Atomic siblings;
-};
+#include "interpose/entry/symbol.h"
 
 /* Another routine of the same library in the same spelling, or NULL. `routine` is a plain name in static
  * storage. Only the first request is slow. */
@@ -50,6 +13,3 @@ void *binding_remember(const struct binding *binding, const char *routine,
                        void *(*search)(const struct binding *, const char *));
 
 struct blas_threads binding_threads(const void *binding);
-
-/* The slow path of the entry code. Ends the program with a message if no library has the routine. */
-const struct binding *binding_resolve(struct symbol *symbol, uintptr_t return_address);

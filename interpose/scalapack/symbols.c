@@ -1,6 +1,7 @@
 /* ScaLAPACK's symbols: the routines that can be gathered, those that make a grid, and pilaenv_. */
 #include "dispatch/distributed/distributed.h"
 #include "interpose/entry/entry.h"
+#include "interpose/resolve/binding.h"
 #include "interpose/resolve/search.h"
 
 struct scalapack_symbol {

@@ -3,6 +3,7 @@
 #include "devmem/types/scalar.h"
 #include "dispatch/sparse/sparse.h"
 #include "interpose/entry/entry.h"
+#include "interpose/resolve/binding.h"
 
 /* Where the System V convention puts the arguments. The descriptor is three ints, of which we need the
  * first; alpha and beta are in floating-point registers. */

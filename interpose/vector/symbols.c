@@ -6,6 +6,7 @@
 #include "interpose/blas/level3.h"
 #include "interpose/entry/entry.h"
 #include "interpose/host/copy.h"
+#include "interpose/resolve/binding.h"
 #include "interpose/vector/long_calls.h"
 
 enum { CBLAS_NO_TRANS = 111, CBLAS_UPPER = 121, CBLAS_NON_UNIT = 131 };

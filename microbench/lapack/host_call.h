@@ -1,7 +1,7 @@
 /* Has a CPU's LAPACK with 32-bit integers solve a problem. */
 #pragma once
 
-#include "dispatch/lapack/problem.h"
+#include "dispatch/lapack/job/problem.h"
 
 struct host_symbol {
     char text[16];

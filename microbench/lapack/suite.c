@@ -1,8 +1,8 @@
 /* Times each factorization on square matrices: the CPU's LAPACK, and the GPU's steps on resident data. */
 #include "devmem/process/threads.h"
 #include "devmem/types/scalar.h"
-#include "dispatch/lapack/cost.h"
-#include "dispatch/lapack/run.h"
+#include "dispatch/lapack/in_core/cost.h"
+#include "dispatch/lapack/in_core/run.h"
 #include "microbench/lapack/host_call.h"
 #include "microbench/timing/bench.h"
 

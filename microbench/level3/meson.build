@@ -1,1 +1,1 @@
-microbench_sources += files('cpu.c', 'gpu.c', 'level3.c')
+microbench_sources += files('cpu.c', 'gpu.c', 'level3.c', 'sweep.c')

@@ -4,7 +4,7 @@
 #include "devmem/process/threads.h"
 #include "dispatch/settings/settings.h"
 #include "perfdb/profile/fields.h"
-#include "perfdb/profile/number.h"
+#include "perfdb/text/number.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>

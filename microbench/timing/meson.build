@@ -1,1 +1,1 @@
-microbench_sources += files('bench.c', 'calibration.c', 'sweep.c', 'trials.c')
+microbench_sources += files('bench.c', 'calibration.c', 'trials.c')

@@ -1,7 +1,7 @@
 #include "perfdb/host/cgroup.h"
 
 #include "perfdb/model/arithmetic.h"
-#include "perfdb/profile/file.h"
+#include "perfdb/text/file.h"
 
 #include <limits.h>
 #include <stdio.h>

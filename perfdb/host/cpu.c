@@ -1,8 +1,8 @@
 #include "perfdb/host/cpu.h"
 
 #include "perfdb/model/arithmetic.h"
-#include "perfdb/profile/file.h"
-#include "perfdb/profile/number.h"
+#include "perfdb/text/file.h"
+#include "perfdb/text/number.h"
 
 #include <stdio.h>
 #include <unistd.h>

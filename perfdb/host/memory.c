@@ -1,7 +1,7 @@
 #include "perfdb/host/memory.h"
 
 #include "perfdb/host/cgroup.h"
-#include "perfdb/profile/file.h"
+#include "perfdb/text/file.h"
 
 enum { ALWAYS_AFFORDABLE = 64 << 20 };
 

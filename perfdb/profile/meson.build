@@ -1,2 +1,1 @@
-core_sources += files('apply.c', 'fields.c', 'file.c', 'number.c', 'parse.c', 'print.c', 'profile.c',
-                      'store.c')
+core_sources += files('apply.c', 'fields.c', 'parse.c', 'print.c', 'profile.c', 'store.c')

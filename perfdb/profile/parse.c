@@ -1,7 +1,7 @@
 #include "perfdb/profile/format.h"
 
 #include "perfdb/profile/fields.h"
-#include "perfdb/profile/number.h"
+#include "perfdb/text/number.h"
 
 #include <stdarg.h>
 #include <string.h>

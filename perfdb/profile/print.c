@@ -2,7 +2,7 @@
 
 #include "perfdb/model/arithmetic.h"
 #include "perfdb/profile/fields.h"
-#include "perfdb/profile/number.h"
+#include "perfdb/text/number.h"
 
 /* Figures are kept within the limits that the reader checks, so a freak measurement cannot spoil the file. */
 static void print_fields(const struct field *fields, const void *owner, FILE *out)

@@ -1,6 +1,6 @@
 #include "perfdb/profile/store.h"
 
-#include "perfdb/profile/file.h"
+#include "perfdb/text/file.h"
 
 #include <dirent.h>
 #include <errno.h>

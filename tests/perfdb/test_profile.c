@@ -1,8 +1,8 @@
 /* The profile's format, merging and application. */
 #include "perfdb/builtin/builtin.h"
-#include "perfdb/profile/file.h"
-#include "perfdb/profile/number.h"
 #include "perfdb/profile/store.h"
+#include "perfdb/text/file.h"
+#include "perfdb/text/number.h"
 #include "tests/support/check.h"
 
 #include <locale.h>

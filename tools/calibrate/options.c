@@ -2,7 +2,7 @@
 
 #include "dispatch/settings/settings.h"
 #include "microbench/timing/calibration.h"
-#include "perfdb/profile/number.h"
+#include "perfdb/text/number.h"
 
 #include <getopt.h>
 #include <stdarg.h>

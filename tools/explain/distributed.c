@@ -2,7 +2,7 @@
 #include "dispatch/distributed/cost.h"
 #include "dispatch/distributed/grid.h"
 #include "dispatch/distributed/local.h"
-#include "dispatch/lapack/cost.h"
+#include "dispatch/lapack/in_core/cost.h"
 #include "perfdb/host/memory.h"
 #include "tools/explain/subject.h"
 

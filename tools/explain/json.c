@@ -1,7 +1,7 @@
 #include "tools/explain/explanation.h"
 
 #include "dispatch/report/json.h"
-#include "perfdb/profile/number.h"
+#include "perfdb/text/number.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "tools/explain/request.h"
 
-#include "perfdb/profile/number.h"
+#include "perfdb/text/number.h"
 
 #include <ctype.h>
 #include <getopt.h>

@@ -1,5 +1,5 @@
 /* The subjects that go to one GPU whole: LAPACK, sparse products and vector routines. */
-#include "dispatch/lapack/cost.h"
+#include "dispatch/lapack/in_core/cost.h"
 #include "dispatch/lapack/lapack.h"
 #include "dispatch/route/decision.h"
 #include "dispatch/sparse/cost.h"

@@ -1,4 +1,5 @@
 /* Positive definite linear systems. */
+#include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/cholesky.h"
 #include "dispatch/lapack/steps/condition.h"

@@ -1,5 +1,6 @@
 /* Symmetric indefinite linear systems. sytrf leaves its interchanges between the columns of L. Here they are
  * gathered in front, as in P L D L' P', so that L is an ordinary triangle. */
+#include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/condition.h"
 

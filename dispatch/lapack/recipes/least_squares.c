@@ -1,4 +1,5 @@
 /* Least squares. Every recipe begins with the QR factorization of A, or of its adjoint if A is wide. */
+#include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/reflectors.h"
 #include "dispatch/lapack/steps/scaling.h"

@@ -1,4 +1,5 @@
 /* Nonsymmetric eigenproblems. */
+#include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/eigen_order.h"
 #include "dispatch/lapack/steps/scaling.h"

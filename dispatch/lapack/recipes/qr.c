@@ -1,4 +1,5 @@
 /* The QR factorization, and its Q. */
+#include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/reflectors.h"
 #include "perfdb/model/arithmetic.h"

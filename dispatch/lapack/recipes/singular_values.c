@@ -1,4 +1,5 @@
 /* The singular value decomposition. */
+#include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/scaling.h"
 #include "dispatch/lapack/steps/signs.h"
 #include "dispatch/lapack/steps/svd.h"

@@ -1,5 +1,6 @@
 /* Symmetric and Hermitian eigenproblems, plain and generalised. The whole spectrum and its vectors are always
  * found: that takes a GPU little longer than a part does, and the check needs them. */
+#include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/cholesky.h"
 #include "dispatch/lapack/steps/scaling.h"

@@ -1,4 +1,5 @@
 /* Triangular linear systems. */
+#include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/condition.h"
 #include "dispatch/lapack/steps/scaling.h"

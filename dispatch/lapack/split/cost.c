@@ -1,7 +1,7 @@
 #include "dispatch/lapack/split/cost.h"
 
 #include "devmem/process/exits.h"
-#include "dispatch/lapack/cost.h"
+#include "dispatch/lapack/in_core/cost.h"
 #include "perfdb/model/arithmetic.h"
 
 /* A panel has a backup on the host, and cuSOLVER's workspace may be as large again on the card. */
@@ -56,8 +56,7 @@ static void price_update(struct split *split, const struct call *call)
     sigset_t mask = signals_hold(0);
     split_plan_update(split, call, &plan);
     add(pricing, plan.route == ROUTE_CPU ? plan.cpu : plan.gpu.predicted);
-    for (int i = 0; plan.route != ROUTE_CPU && i < plan.gpu.layout.gpu_count; i++)
-        pricing->plan.gpus |= 1U << plan.gpu.layout.gpus[i];
+    pricing->plan.gpus |= plan.route == ROUTE_CPU ? 0 : layout_gpus(&plan.gpu.layout);
     pricing->plan.updates++;
     plan_free(&plan);
     signals_release(&mask);

@@ -1,7 +1,7 @@
 /* Row interchanges in the program's memory. */
 #pragma once
 
-#include "dispatch/lapack/problem.h"
+#include "dispatch/lapack/job/problem.h"
 
 #include <signal.h>
 

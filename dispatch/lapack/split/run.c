@@ -1,9 +1,8 @@
 #include "dispatch/lapack/split/run.h"
 
 #include "devmem/process/threads.h"
-#include "dispatch/execute/resident.h"
-#include "dispatch/lapack/cost.h"
-#include "dispatch/lapack/run.h"
+#include "dispatch/lapack/in_core/cost.h"
+#include "dispatch/lapack/in_core/run.h"
 #include "dispatch/level3/offload.h"
 #include "dispatch/report/log.h"
 
@@ -19,44 +18,6 @@ struct running {
     int64_t panels, panels_on_cpu, updates, updates_on_cpu;
     double panel_seconds, update_seconds, interchange_seconds;
 };
-
-struct engine_job {
-    struct lapack_run *run;
-    const char *refusal;
-};
-
-static void run_job(struct engine *engine, void *context)
-{
-    struct engine_job *job = context;
-    struct lapack_run *run = job->run;
-    const struct problem *given = run->problem;
-    struct problem problem = *given;
-    if (run->reuse && !copies_fetch_and_prove(engine, run->host, run->reuse)) {
-        job->refusal = run->reuse->inputs[0].mishap;
-        return;
-    }
-    problem.kept_a = run->reuse ? run->reuse->inputs[0].device : problem.kept_a;
-    run->problem = &problem;
-    run->budget = memory_budget(engine, run->gpu);
-    job->refusal = lapack_run(engine, run);
-    run->problem = given;
-}
-
-const char *run_in_core(struct lapack_run *run, const struct job_terms *terms, struct outcome *outcome)
-{
-    struct engine_job job = {run, NULL};
-    if (!submit_job(terms, run_job, NULL, &job))
-        return why_no_engine();
-    outcome->bytes_up += run->moved.bytes_up;
-    outcome->bytes_down += run->moved.bytes_down;
-    if (run->moved.error[0]) {
-        outcome->recovered = true;
-        note_device_failure(outcome->routine, run->moved.error);
-    }
-    if (!job.refusal)
-        outcome->gpus |= 1U << run->gpu;
-    return job.refusal;
-}
 
 static void *find(const struct cpu_library *library, const char *routine)
 {

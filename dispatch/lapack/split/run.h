@@ -20,8 +20,3 @@ bool split_can_run(const struct problem *problem, const struct cpu_library *libr
 /* As an operation's run_on_gpus, but it always computes the problem and stores info. */
 void split_run(struct operation *operation, const struct problem *problem, const struct cpu_library *library,
                const struct machine *machine, const struct budget *budget, const struct split_plan *plan);
-
-struct lapack_run;
-
-/* lapack_run as a job of the engine's, with its traffic and any failure added to the outcome. */
-const char *run_in_core(struct lapack_run *run, const struct job_terms *terms, struct outcome *outcome);

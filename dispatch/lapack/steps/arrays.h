@@ -1,7 +1,7 @@
 /* Arithmetic on a job's device arrays. */
 #pragma once
 
-#include "dispatch/lapack/job.h"
+#include "dispatch/lapack/job/job.h"
 
 #include <complex.h>
 

@@ -3,7 +3,7 @@
  * the program's matrices before it is sent. */
 #pragma once
 
-#include "dispatch/lapack/job.h"
+#include "dispatch/lapack/job/job.h"
 
 extern const char badly_scaled[];
 

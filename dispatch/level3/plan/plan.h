@@ -1,6 +1,7 @@
 /* The planner. Pure: no device, clock or environment. */
 #pragma once
 
+#include "dispatch/graph/budget.h"
 #include "dispatch/graph/cost.h"
 #include "dispatch/report/report.h"
 #include "dispatch/settings/settings.h"
@@ -8,15 +9,6 @@
 
 /* A further device, the CPU included, must gain this much. */
 static const double worthwhile = 0.95;
-
-struct budget {
-    size_t memory[MAX_GPUS]; /* 0: that GPU is not to be used */
-    struct placement placements[OPERAND_COUNT];
-    enum objective objective;
-    int64_t tile;      /* 0: the planner chooses */
-    bool force_gpu;    /* with a tile as well: over every GPU that there is work for */
-    double cpu_factor; /* observed over predicted CPU time; 0 counts as 1 */
-};
 
 /* One way to cut and order a call. */
 struct layout {
@@ -28,6 +20,14 @@ struct layout {
     int corner;       /* this many tiles square grow along k together before the rest are started */
     double cpu_share; /* of the output */
 };
+
+static inline unsigned layout_gpus(const struct layout *layout)
+{
+    unsigned gpus = 0;
+    for (int i = 0; i < layout->gpu_count; i++)
+        gpus |= 1U << layout->gpus[i];
+    return gpus;
+}
 
 struct candidate {
     struct layout layout;

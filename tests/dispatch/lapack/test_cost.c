@@ -1,5 +1,5 @@
 /* The table of routines, and the predictions that decide a call's route. */
-#include "dispatch/lapack/cost.h"
+#include "dispatch/lapack/in_core/cost.h"
 #include "perfdb/builtin/builtin.h"
 #include "tests/support/check.h"
 

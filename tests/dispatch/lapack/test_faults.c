@@ -1,6 +1,6 @@
 /* Fails each device operation of each routine in turn. Either the answer is the one that a sound device
  * gives, or every input is intact for the real routine. */
-#include "dispatch/lapack/run.h"
+#include "dispatch/lapack/in_core/run.h"
 #include "dispatch/route/gpus.h"
 #include "tests/support/check.h"
 #include "tests/support/element.h"

@@ -178,7 +178,7 @@ static void predict_an_hour(struct operation *operation, const struct machine *m
 
 static void be_interrupted(int number)
 {
-    static const struct operation_kind kind = {accept, .predicted = predict_an_hour, hang_on_gpus};
+    static const struct operation_kind kind = {accept, .predict = predict_an_hour, hang_on_gpus};
     rig_set_up((struct rig){0});
     signal(interruption = number, SIG_DFL);
     route(&(struct operation){&kind, .outcome.routine = "dgemm"});

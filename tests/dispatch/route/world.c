@@ -280,7 +280,7 @@ static void predict(struct operation *operation, const struct machine *machine, 
     if (kind == FACTORIZATION)
         *prediction = factorization_cost(current.work->size, machine);
     else
-        (kind == PRODUCT ? level3_kind : spmm_kind).predicted(operation, machine, prediction);
+        (kind == PRODUCT ? level3_kind : spmm_kind).predict(operation, machine, prediction);
     prediction->setup = &process.setups[kind];
     catch_up();
 }
@@ -299,7 +299,7 @@ static struct timing_key factorization_key(const struct operation *operation)
 
 static struct outcome run(struct operation *operation, struct operation_kind kind)
 {
-    kind.predicted = predicted;
+    kind.predict = predict;
     kind.run_on_gpus = run_on_gpus;
     kind.run_on_cpu = current.work->kind == PRODUCT ? kind.run_on_cpu : run_on_cpu;
     kind.describe_setup = describe_setup;

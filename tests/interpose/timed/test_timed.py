@@ -10,7 +10,7 @@ from common import ROOT
 
 CALLER = harness.build_dir() / "tests/interpose/timed/timed-caller"
 ROWS = re.findall(
-    r"(REAL|COMPLEX)\((\w+), (\d+), (\d+)\)", (ROOT / "interpose/resolve/timed/routines.h").read_text()
+    r"(REAL|COMPLEX)\((\w+), (\d+), (\d+)\)", (ROOT / "interpose/lapack/timed_routines.h").read_text()
 )
 ROUTINES = {
     letter + name: (int(count), int(lwork))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "devmem/types/call.h"
-#include "dispatch/lapack/routines.h"
+#include "dispatch/lapack/job/routines.h"
 
 enum { MOST_ARGUMENTS = 24 };
 
@@ -47,8 +47,6 @@ const struct signature *signature_of(enum routine routine, enum element element)
 const char *lapack_name(enum routine routine, enum element element);
 
 bool lapack_by_name(const char *name, enum routine *routine, enum element *element);
-
-recipe *recipe_of(enum routine routine);
 
 /* Fills in a problem that has its routine, element and width. False if an argument is invalid by itself. */
 bool problem_decode(struct problem *problem, void *const *arguments);

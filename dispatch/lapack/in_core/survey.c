@@ -1,4 +1,4 @@
-#include "dispatch/lapack/survey.h"
+#include "dispatch/lapack/in_core/survey.h"
 
 #include "perfdb/model/arithmetic.h"
 

@@ -1,4 +1,4 @@
-#include "perfdb/profile/number.h"
+#include "perfdb/text/number.h"
 
 #include <errno.h>
 #include <stdio.h>

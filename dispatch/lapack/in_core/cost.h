@@ -1,7 +1,7 @@
 /* Predicted times of LAPACK work. Pure. */
 #pragma once
 
-#include "dispatch/lapack/job.h"
+#include "dispatch/lapack/job/job.h"
 
 /* What calibration records for loading the solvers and running the first one. */
 #define LAPACK_SETUP_SAMPLE "lapack_setup"

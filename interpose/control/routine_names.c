@@ -1,6 +1,6 @@
 /* Tells the settings which routines can be offloaded. Part of the library and of the `ulms` command. */
 #include "dispatch/distributed/signature.h"
-#include "dispatch/lapack/problem.h"
+#include "dispatch/lapack/job/problem.h"
 #include "dispatch/settings/skip.h"
 #include "dispatch/vector/vector.h"
 

@@ -1,9 +1,11 @@
-#include "dispatch/lapack/run.h"
+#include "dispatch/lapack/in_core/run.h"
 
 #include "devmem/process/threads.h"
+#include "dispatch/execute/resident.h"
 #include "dispatch/execute/trace.h"
-#include "dispatch/lapack/backup.h"
-#include "dispatch/lapack/survey.h"
+#include "dispatch/lapack/in_core/backup.h"
+#include "dispatch/lapack/in_core/survey.h"
+#include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/report/log.h"
 
 #include <stdio.h>
@@ -274,4 +276,42 @@ const char *lapack_run(struct engine *engine, struct lapack_run *run)
     if (job->refusal && job->refusal != device_failed && job->has_alternative && run->careful_way)
         try_way(&attempt, true);
     return job->refusal;
+}
+
+struct engine_job {
+    struct lapack_run *run;
+    const char *refusal;
+};
+
+static void run_job(struct engine *engine, void *context)
+{
+    struct engine_job *job = context;
+    struct lapack_run *run = job->run;
+    const struct problem *given = run->problem;
+    struct problem problem = *given;
+    if (run->reuse && !copies_fetch_and_prove(engine, run->host, run->reuse)) {
+        job->refusal = run->reuse->inputs[0].mishap;
+        return;
+    }
+    problem.kept_a = run->reuse ? run->reuse->inputs[0].device : problem.kept_a;
+    run->problem = &problem;
+    run->budget = memory_budget(engine, run->gpu);
+    job->refusal = lapack_run(engine, run);
+    run->problem = given;
+}
+
+const char *run_in_core(struct lapack_run *run, const struct job_terms *terms, struct outcome *outcome)
+{
+    struct engine_job job = {run, NULL};
+    if (!submit_job(terms, run_job, NULL, &job))
+        return why_no_engine();
+    outcome->bytes_up += run->moved.bytes_up;
+    outcome->bytes_down += run->moved.bytes_down;
+    if (run->moved.error[0]) {
+        outcome->recovered = true;
+        note_device_failure(outcome->routine, run->moved.error);
+    }
+    if (!job.refusal)
+        outcome->gpus |= 1U << run->gpu;
+    return job.refusal;
 }

@@ -62,13 +62,6 @@
 
 enum work { FACTORS, SOLVES };
 
-struct lapack_job;
-typedef void recipe(struct lapack_job *job);
-
-#define X(name, ...) recipe name##_recipe;
-ALL_ROUTINES(X)
-#undef X
-
 enum routine {
 #define X(name, ...) ROUTINE_##name,
     ALL_ROUTINES(X)

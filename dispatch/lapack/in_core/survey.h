@@ -2,7 +2,7 @@
 #pragma once
 
 #include "devmem/copy/thread_pool.h"
-#include "dispatch/lapack/job.h"
+#include "dispatch/lapack/job/job.h"
 
 /* Elements outside the block's mask count as zero. A NaN shows in sums, but not in largest elements. */
 void survey_block(struct lapack_job *job, struct thread_pool *pool, int threads, const struct block *block,

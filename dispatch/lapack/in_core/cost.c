@@ -1,6 +1,7 @@
-#include "dispatch/lapack/cost.h"
+#include "dispatch/lapack/in_core/cost.h"
 
 #include "dispatch/execute/move.h"
+#include "dispatch/lapack/recipes/recipes.h"
 #include "perfdb/model/arithmetic.h"
 
 struct pricing {

@@ -1,4 +1,4 @@
-#include "dispatch/lapack/backup.h"
+#include "dispatch/lapack/in_core/backup.h"
 
 #include "devmem/process/threads.h"
 #include "perfdb/host/memory.h"

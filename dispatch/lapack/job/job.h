@@ -5,10 +5,10 @@
 
 #include "devmem/backend/solver.h"
 #include "devmem/copy/block.h"
-#include "dispatch/lapack/problem.h"
+#include "dispatch/lapack/job/problem.h"
 #include "perfdb/builtin/lapack.h"
 
-enum { MAX_INPUTS = 3, MAX_OUTPUTS = 8 };
+enum { MAX_INPUTS = 3, MAX_OUTPUTS = 8, ARRAY_ALIGNMENT = 512 };
 
 /* The columns of a job's constants. */
 enum { PROBES = 4, ONES_COLUMN = PROBES, WEIGHTS_COLUMN, CONSTANT_COLUMNS };
@@ -31,6 +31,8 @@ struct line_sizes {
     bool sums; /* else the largest element of each */
     double *rows, *cols;
 };
+
+struct lapack_job;
 
 /* What following a recipe does. Any entry may be NULL. */
 struct job_actions {
@@ -73,8 +75,7 @@ struct lapack_job {
 
 extern const char too_large[], no_host_memory[];
 
-/* Follows the problem's recipe. A live job must then be given to job_free. */
-void job_follow(struct lapack_job *job);
+/* For a live job, once its recipe has been followed. */
 void job_free(struct lapack_job *job);
 
 /* The first reason stands. */

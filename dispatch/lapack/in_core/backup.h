@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dispatch/execute/move.h"
-#include "dispatch/lapack/job.h"
+#include "dispatch/lapack/job/job.h"
 
 struct backup {
     struct engine *engine;

@@ -1,12 +1,12 @@
 #pragma GCC visibility push(default)
-#include "interpose/resolve/control/ulms.h"
+#include "interpose/control/ulms.h"
 #pragma GCC visibility pop
 
 #include "devmem/resident/promises.h"
 #include "dispatch/report/report.h"
 #include "dispatch/route/gpus.h"
 #include "dispatch/route/reuse_report.h"
-#include "interpose/resolve/timed/timed.h"
+#include "interpose/lapack/timed.h"
 
 void ulms_reset(void)
 {

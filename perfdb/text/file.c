@@ -1,4 +1,4 @@
-#include "perfdb/profile/file.h"
+#include "perfdb/text/file.h"
 
 #include <fcntl.h>
 #include <limits.h>

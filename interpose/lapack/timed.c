@@ -1,4 +1,4 @@
-#include "interpose/resolve/timed/timed.h"
+#include "interpose/lapack/timed.h"
 
 #include "dispatch/route/route.h"
 #include "interpose/entry/entry.h"
@@ -86,4 +86,4 @@ static bool handle_timed(const struct binding *binding, struct arguments *argume
 #define REAL(name, ...) TIMED(s##name, __VA_ARGS__) TIMED(d##name, __VA_ARGS__)
 #define COMPLEX(name, ...) TIMED(c##name, __VA_ARGS__) TIMED(z##name, __VA_ARGS__)
 
-#include "interpose/resolve/timed/routines.h"
+#include "interpose/lapack/timed_routines.h"

@@ -1,4 +1,4 @@
-#include "dispatch/lapack/problem.h"
+#include "dispatch/lapack/job/problem.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -37,12 +37,11 @@ static const struct row {
     const char *names[ELEMENT_COUNT];
     enum work work;
     const char *arguments;
-    recipe *recipe;
 } rows[ROUTINE_COUNT] = {
-#define X(real, complex, ...) {{"s" #real, "d" #real, "c" #complex, "z" #complex}, __VA_ARGS__, real##_recipe},
+#define X(real, complex, ...) {{"s" #real, "d" #real, "c" #complex, "z" #complex}, __VA_ARGS__},
     LAPACK_ROUTINES(X)
 #undef X
-#define X(real, complex, ...) {{[ELEMENT_D] = "d" #real}, __VA_ARGS__, real##_recipe},
+#define X(real, complex, ...) {{[ELEMENT_D] = "d" #real}, __VA_ARGS__},
     LINPACK_ROUTINES(X)
 #undef X
 };
@@ -123,11 +122,6 @@ double lapack_multiplications(const struct problem *problem)
                                               : LEAST_SOLVES;
     return (double)problem->m * (double)problem->n * depth /
            (signature->has_values ? 1 : DIRECT_METHOD_DISCOUNT);
-}
-
-recipe *recipe_of(enum routine routine)
-{
-    return rows[routine].recipe;
 }
 
 static void *field_of(struct problem *problem, const struct role *role)

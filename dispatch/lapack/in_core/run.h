@@ -1,8 +1,10 @@
-/* Solves one problem on one GPU, or leaves it as it was. For use in engine jobs. */
+/* Solves one problem on one GPU, or leaves it as it was. */
 #pragma once
 
 #include "dispatch/execute/move.h"
-#include "dispatch/lapack/problem.h"
+#include "dispatch/lapack/job/problem.h"
+#include "dispatch/report/report.h"
+#include "dispatch/route/gpus.h"
 
 struct lapack_run {
     const struct problem *problem; /* valid and not empty */
@@ -19,8 +21,12 @@ struct lapack_run {
     double solver_seconds;    /* in cuSOLVER's factorizations */
 };
 
-/* NULL if the outputs are written. Otherwise why not, in static storage, and the inputs are intact. */
+/* In a job. NULL if the outputs are written. Otherwise why not, in static storage, and the inputs are intact.
+ */
 const char *lapack_run(struct engine *engine, struct lapack_run *run);
+
+/* lapack_run as a job of the engine's, with its traffic and any failure added to the outcome. */
+const char *run_in_core(struct lapack_run *run, const struct job_terms *terms, struct outcome *outcome);
 
 /* Loads the library, and makes this GPU's solver. lapack_run does so too. */
 enum device_status lapack_load(struct engine *engine, int gpu);

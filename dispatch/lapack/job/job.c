@@ -1,11 +1,10 @@
-#include "dispatch/lapack/job.h"
+#include "dispatch/lapack/job/job.h"
 
 #include "devmem/types/scalar.h"
 
 #include <stdlib.h>
 
 enum {
-    ALIGNMENT = 512,
     PADDED_FROM_ROWS = 256, /* columns at least this long start on aligned addresses */
     PADDED_FROM_COLS = 2 * PROBES + 1
 };
@@ -16,15 +15,6 @@ struct scratch {
     struct scratch *next;
     _Alignas(16) char memory[];
 };
-
-void job_follow(struct lapack_job *job)
-{
-    const struct problem *problem = job->problem;
-    int64_t longest = problem->m > problem->n ? problem->m : problem->n;
-    job->bytes = ALIGNMENT; /* a step's info comes first */
-    job->constants = new_array(job, longest > problem->k ? longest : problem->k, CONSTANT_COLUMNS);
-    recipe_of(problem->routine)(job);
-}
 
 void job_free(struct lapack_job *job)
 {
@@ -78,7 +68,8 @@ struct array new_array_of(struct lapack_job *job, enum element element, int64_t 
     }
     int64_t ld = rows < PADDED_FROM_ROWS || cols < PADDED_FROM_COLS ? rows : divide_up(rows, 16) * 16;
     void *data = (void *)(job->arena + job->bytes); // NOLINT(performance-no-int-to-ptr)
-    job->bytes += (size_t)divide_up(ld * cols * (int64_t)element_size(element), ALIGNMENT) * ALIGNMENT;
+    job->bytes +=
+        (size_t)divide_up(ld * cols * (int64_t)element_size(element), ARRAY_ALIGNMENT) * ARRAY_ALIGNMENT;
     if (job->bytes > job->peak_bytes) {
         /* A live job begins with the peak of its dry run. */
         if (job->live)

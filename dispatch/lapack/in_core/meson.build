@@ -1,0 +1,1 @@
+core_sources += files('backup.c', 'cost.c', 'run.c', 'survey.c')

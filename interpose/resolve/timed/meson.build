@@ -1,1 +1,0 @@
-interpose_sources += files('timed.c')
