@@ -1,7 +1,7 @@
 #include "devmem/host/copy_team.h"
 
 #include "devmem/copy/staging.h"
-#include "devmem/process/exits.h"
+#include "devmem/process/signals.h"
 #include "devmem/process/threads.h"
 
 #include <errno.h>

@@ -3,6 +3,7 @@
 #include "devmem/host/large_blocks.h"
 #include "devmem/process/exits.h"
 #include "devmem/process/forks.h"
+#include "devmem/process/signals.h"
 #include "devmem/process/threads.h"
 
 #include <errno.h>

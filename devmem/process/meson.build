@@ -1,2 +1,2 @@
 core_sources += files('exits.c', 'forks.c', 'last_thread.c', 'lifetime.c', 'loader_locks.c', 'memory_use.c',
-                      'threads.c')
+                      'signals.c', 'tables.c', 'threads.c')

@@ -1,7 +1,7 @@
 #include "devmem/resident/copies.h"
 
-#include "devmem/process/exits.h"
 #include "devmem/process/loader_locks.h"
+#include "devmem/process/tables.h"
 #include "devmem/process/threads.h"
 #include "devmem/resident/promises.h"
 

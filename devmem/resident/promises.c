@@ -1,6 +1,7 @@
 #include "devmem/resident/promises.h"
 
-#include "devmem/process/exits.h"
+#include "devmem/process/signals.h"
+#include "devmem/process/tables.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

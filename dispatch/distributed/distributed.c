@@ -1,5 +1,7 @@
 #include "dispatch/distributed/distributed.h"
 
+#include "devmem/process/exits.h"
+#include "devmem/process/signals.h"
 #include "devmem/process/threads.h"
 #include "dispatch/distributed/cost.h"
 #include "dispatch/distributed/digest.h"

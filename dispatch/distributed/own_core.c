@@ -1,6 +1,6 @@
 #include "dispatch/distributed/own_core.h"
 
-#include "devmem/process/exits.h"
+#include "devmem/process/signals.h"
 
 #include <sched.h>
 #include <stdbool.h>

@@ -1,5 +1,6 @@
 #include "dispatch/level3/batched.h"
 
+#include "devmem/process/signals.h"
 #include "dispatch/level3/batch_job.h"
 #include "dispatch/level3/level3.h"
 #include "dispatch/level3/operands.h"
@@ -80,7 +81,7 @@ static struct timing_key key(const struct operation *operation)
 static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
     const struct batch_operation *self = (const struct batch_operation *)operation;
-    struct budget budget = budget_for(machine, operation->router->platform->open_gpus(), self->placements);
+    struct budget budget = budget_for(machine, operation->platform->open_gpus(), self->placements);
     struct side_prediction cpu = batch_on_cpu(&self->batch, machine, &budget);
     cpu.seconds =
         crowded_seconds(operation, &machine->host, self->batch.products, self->batch.count, cpu.seconds);

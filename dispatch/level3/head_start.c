@@ -1,6 +1,5 @@
 #include "dispatch/level3/head_start.h"
 
-#include "dispatch/route/admission.h"
 #include "perfdb/model/arithmetic.h"
 
 /* Long enough to time, and wide enough for the CPU's BLAS to run at full speed. */
@@ -39,7 +38,7 @@ static struct call cut_slice(struct call *call, int64_t *dimension, int64_t widt
 enum head_start head_start(struct call *call, struct operation *operation, const struct machine *machine,
                            struct cpu_blas *cpu)
 {
-    const struct platform *platform = operation->router->platform;
+    const struct platform *platform = operation->platform;
     int64_t *dimension = cut_dimension(call);
     double length = (double)*dimension, expected = operation->terms.cpu_seconds;
     int64_t width = (int64_t)greater(slice_seconds / expected * length, NARROWEST_SLICE) / 64 * 64;

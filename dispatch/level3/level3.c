@@ -108,7 +108,7 @@ double crowded_seconds(const struct operation *operation, const struct host_mode
 static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
     struct level3_operation *self = (struct level3_operation *)operation;
-    const struct platform *platform = operation->router->platform;
+    const struct platform *platform = operation->platform;
     /* Among other callers, the CPU's share of a plan may get a single core. */
     double cpu_factor = operation->load.factor * (operation->load.callers > 1 ? machine->host.cores : 1);
     release(operation);
@@ -167,7 +167,9 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     struct level3_operation *self = (struct level3_operation *)operation;
     struct outcome *outcome = &operation->outcome;
     note_operands(operation, self->original, 1);
-    if (offload(&self->call, &self->shared->plan, machine, self->placements, &self->parts, operation))
+    if (offload(&(struct planned_call){&self->call, &self->shared->plan, machine, self->placements,
+                                       &operation->terms, &operation->reuse, &self->parts},
+                operation))
         return NULL;
     if (outcome->recovered && operation->residence != IN_HOST_MEMORY)
         abort_uncomputed(outcome->routine, outcome->reason);

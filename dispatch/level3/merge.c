@@ -1,6 +1,7 @@
 #include "dispatch/level3/merge.h"
 
 #include "devmem/process/loader_locks.h"
+#include "devmem/process/tables.h"
 #include "devmem/process/threads.h"
 #include "dispatch/graph/term.h"
 #include "dispatch/level3/batch_job.h"
@@ -26,15 +27,10 @@ struct merger {
 static struct queued_call *leaders[ELEMENT_COUNT];
 static bell dismissals;
 
-static double seconds_alone(const struct queued_call *queued)
-{
-    return queued->operation->prediction.gpu_seconds;
-}
-
 static bool may_follow(const struct queued_call *leader, double alone)
 {
-    return leader && alone < most_disparity * seconds_alone(leader) &&
-           seconds_alone(leader) < most_disparity * alone;
+    return leader && alone < most_disparity * leader->seconds_alone &&
+           leader->seconds_alone < most_disparity * alone;
 }
 
 double merge_added_seconds(const struct call *call, const struct machine *machine, double alone)
@@ -71,7 +67,7 @@ bool merge_queue(struct queued_call *queued)
     if (leads || loader_is_blocked(loader_patience_seconds))
         return true;
     tables_lock();
-    bool follows = may_follow(*leader, seconds_alone(queued));
+    bool follows = may_follow(*leader, queued->seconds_alone);
     if (follows) {
         queued->following = true;
         queued->next = (*leader)->next;
@@ -137,7 +133,7 @@ static bool run_together(struct engine *engine, struct queued_call *leader, stru
     for (struct queued_call *queued = leader; queued; queued = queued->next) {
         queued->product = batch->count;
         batch_add(batch, queued->call);
-        merger->job.seconds_to_beat += seconds_alone(queued);
+        merger->job.seconds_to_beat += queued->seconds_alone;
     }
     if (batch_survey(batch))
         return false;

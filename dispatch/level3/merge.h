@@ -7,11 +7,12 @@
 #include "dispatch/level3/plan/plan.h"
 #include "dispatch/route/route.h"
 
-/* On the caller's stack. Starts zeroed but for the first three. */
+/* On the caller's stack. Starts zeroed but for the first four. */
 struct queued_call {
     const struct call *call;
     const struct machine *machine;
     struct operation *operation;
+    double seconds_alone;
     struct queued_call *next;
     _Atomic bool following;
     struct merger *merger; /* the batch that has had the call, if any */

@@ -1,5 +1,6 @@
 #include "dispatch/level3/offload.h"
 
+#include "devmem/process/exits.h"
 #include "dispatch/execute/resident.h"
 #include "dispatch/level3/finish.h"
 #include "dispatch/level3/launch.h"
@@ -13,15 +14,8 @@
 static const double shortest_replanned_seconds = 2e-3;
 
 struct job {
-    const struct call *call;
+    struct planned_call planned;
     struct call gpu_part;
-    const struct plan *plan;
-    const struct machine *machine;
-    const struct placement *placements;
-    bool insist; /* on the GPU, even where a smaller budget makes it slower than the CPU */
-    struct cpu_blas *cpu;
-    struct outcome *outcome;
-    struct reuse *reuse;
     struct operand_memory memories[OPERAND_COUNT];
     struct execution execution;
     enum execution_status status;
@@ -34,7 +28,7 @@ static bool await_program(struct engine *engine, struct job *job)
     for (int gpu = 0; gpu < engine->gpu_count; gpu++) {
         bool holds_operand = false;
         for (int operand = 0; operand < OPERAND_COUNT; operand++) {
-            struct placement placement = job->placements[operand];
+            struct placement placement = job->planned.placements[operand];
             holds_operand |=
                 placement.kind >= MEMORY_MANAGED && placement.card == engine->gpus[gpu].properties.card;
         }
@@ -54,10 +48,10 @@ static void bind_operands(struct engine *engine, struct job *job)
         struct operand_memory *memory = &job->memories[operand];
         *memory =
             operand_memory_of(engine, call->operands[operand], call->element, call_extent(call, operand));
-        enum memory_kind planned = job->placements[operand].kind;
-        if (operand != OPERAND_C && job->reuse->inputs[operand].on_card)
-            *memory =
-                (struct operand_memory){job->reuse->inputs[operand].device, call->element, planned, true};
+        enum memory_kind planned = job->planned.placements[operand].kind;
+        if (operand != OPERAND_C && job->planned.reuse->inputs[operand].on_card)
+            *memory = (struct operand_memory){job->planned.reuse->inputs[operand].device, call->element,
+                                              planned, true};
         else if (planned >= MEMORY_MANAGED ||
                  (planned == MEMORY_UNTOUCHED && memory->kind == MEMORY_PAGEABLE))
             memory->kind = planned;
@@ -69,11 +63,12 @@ static void bind_operands(struct engine *engine, struct job *job)
 /* Only the driver knows what the program has pinned, and such memory wants tiles with longer columns. */
 static bool note_pinned_operands(const struct job *job, struct budget *budget)
 {
-    if (settings_get()->reproducible || job->plan->gpu.predicted.seconds < shortest_replanned_seconds)
+    if (settings_get()->reproducible || job->planned.plan->gpu.predicted.seconds < shortest_replanned_seconds)
         return false;
     bool news = false;
     for (int operand = 0; operand < OPERAND_COUNT; operand++) {
-        if (job->memories[operand].kind == MEMORY_PINNED && job->placements[operand].kind < MEMORY_PINNED) {
+        if (job->memories[operand].kind == MEMORY_PINNED &&
+            job->planned.placements[operand].kind < MEMORY_PINNED) {
             budget->placements[operand].kind = MEMORY_PINNED;
             news = true;
         }
@@ -83,10 +78,11 @@ static bool note_pinned_operands(const struct job *job, struct budget *budget)
 
 static void run_plan(struct engine *engine, struct job *job, const struct plan *plan)
 {
+    struct outcome *outcome = &job->queued.operation->outcome;
     job->execution.call = &job->gpu_part;
     job->execution.memories = job->memories;
-    job->status = launch_plan(engine, plan, job->machine, &job->execution, job->outcome->routine);
-    count_traffic(&plan->graph, 0, 1, job->outcome);
+    job->status = launch_plan(engine, plan, job->planned.machine, &job->execution, outcome->routine);
+    count_traffic(&plan->graph, 0, 1, outcome);
 }
 
 static void run_job(struct engine *engine, void *context)
@@ -94,27 +90,29 @@ static void run_job(struct engine *engine, void *context)
     struct job *job = context;
     if (merge_run(engine, &job->queued))
         return;
-    if (reuse_has_copies(job->reuse) ? !copies_fetch_and_prove(engine, &job->machine->host, job->reuse)
-                                     : !await_program(engine, job))
+    if (reuse_has_copies(job->planned.reuse)
+            ? !copies_fetch_and_prove(engine, &job->planned.machine->host, job->planned.reuse)
+            : !await_program(engine, job))
         return;
-    job->execution.inputs_held = job->reuse->specials;
-    struct budget budget = budget_for(job->machine, engine->open_gpus, job->placements);
+    job->execution.inputs_held = job->planned.reuse->specials;
+    struct budget budget = budget_for(job->planned.machine, engine->open_gpus, job->planned.placements);
     budget.force_gpu = true;
     bind_operands(engine, job);
     struct plan revised = {0};
     if (note_pinned_operands(job, &budget))
-        plan_call(&job->gpu_part, job->machine, &budget, &revised);
-    const struct plan *plan = revised.graph.node_count ? &revised : job->plan;
+        plan_call(&job->gpu_part, job->planned.machine, &budget, &revised);
+    /* On the GPU, even where a smaller budget makes it slower than the CPU. */
+    bool insist = job->planned.terms->must_offload || settings_get()->offload == OFFLOAD_ALWAYS;
+    const struct plan *plan = revised.graph.node_count ? &revised : job->planned.plan;
     for (int attempt = 0; attempt <= MOST_REPLANS; attempt++) {
         if (reserve_arenas(engine, &plan->graph, &budget, job->execution.arenas)) {
             run_plan(engine, job, plan);
             break;
         }
         plan_free(&revised);
-        plan_call(&job->gpu_part, job->machine, &budget, &revised);
+        plan_call(&job->gpu_part, job->planned.machine, &budget, &revised);
         plan = &revised;
-        if (!revised.graph.node_count ||
-            (!job->insist && revised.gpu.predicted.seconds > revised.cpu.seconds))
+        if (!revised.graph.node_count || (!insist && revised.gpu.predicted.seconds > revised.cpu.seconds))
             break;
     }
     plan_free(&revised);
@@ -123,7 +121,7 @@ static void run_job(struct engine *engine, void *context)
 static void compute_cpu_part(void *context)
 {
     struct job *job = context;
-    finish_region(job->call, job->plan->cpu_part, job->cpu);
+    finish_region(job->planned.call, job->planned.plan->cpu_part, job->planned.cpu);
 }
 
 /* The CPU's part is the output's last rows or its last columns. */
@@ -148,9 +146,10 @@ static void submit(void *context)
 {
     struct job *job = context;
     const struct operation *operation = job->queued.operation;
-    job->accepted = (may_merge(job->call, job->plan, operation) && !merge_queue(&job->queued)) ||
-                    submit_job(&operation->terms, run_job,
-                               job->plan->route == ROUTE_HYBRID ? compute_cpu_part : NULL, job);
+    job->accepted =
+        (may_merge(job->planned.call, job->planned.plan, operation) && !merge_queue(&job->queued)) ||
+        submit_job(job->planned.terms, run_job,
+                   job->planned.plan->route == ROUTE_HYBRID ? compute_cpu_part : NULL, job);
     if (!job->accepted)
         merge_cancel(&job->queued);
 }
@@ -162,24 +161,15 @@ static void abandon(void *context)
     free(job->execution.unfinished);
 }
 
-bool offload(const struct call *call, const struct plan *plan, const struct machine *machine,
-             const struct placement placements[OPERAND_COUNT], struct cpu_blas *cpu,
-             struct operation *operation)
+bool offload(const struct planned_call *planned, struct operation *operation)
 {
-    const struct job_terms *terms = &operation->terms;
+    const struct call *call = planned->call;
+    struct cpu_blas *cpu = planned->cpu;
     struct outcome *outcome = &operation->outcome;
-    bool hybrid = plan->route == ROUTE_HYBRID;
-    struct job job = {call,
-                      hybrid ? gpu_part_of(call, plan->cpu_part) : *call,
-                      plan,
-                      machine,
-                      placements,
-                      .insist = terms->must_offload || settings_get()->offload == OFFLOAD_ALWAYS,
-                      .cpu = cpu,
-                      .outcome = outcome,
-                      .reuse = &operation->reuse,
+    bool hybrid = planned->plan->route == ROUTE_HYBRID;
+    struct job job = {*planned, hybrid ? gpu_part_of(call, planned->plan->cpu_part) : *call,
                       .status = EXECUTION_NOT_STARTED,
-                      .queued = {call, machine, operation}};
+                      .queued = {call, planned->machine, operation, planned->plan->gpu.predicted.seconds}};
     call_guarded(submit, abandon, &job);
     if (!job.accepted) {
         outcome->reason = why_no_engine();
@@ -203,7 +193,7 @@ bool offload(const struct call *call, const struct plan *plan, const struct mach
     outcome->route = hybrid ? ROUTE_HYBRID : ROUTE_GPU;
     outcome->recovered |= job.status == EXECUTION_FAILED;
     bool computed = true;
-    if (job.status == EXECUTION_FAILED && placements[OPERAND_C].kind >= MEMORY_MANAGED) {
+    if (job.status == EXECUTION_FAILED && planned->placements[OPERAND_C].kind >= MEMORY_MANAGED) {
         /* Kernels wrote to the output itself, so only a call that does not read it can begin again. */
         outcome->reason = "the GPU failed while it was updating the output in place";
         computed = !call_reads_output(call);

@@ -5,10 +5,19 @@
 #include "dispatch/level3/plan/plan.h"
 #include "dispatch/route/route.h"
 
+/* An operation's call, or one of the pieces that it is computed in. */
+struct planned_call {
+    const struct call *call;
+    const struct plan *plan;
+    const struct machine *machine;
+    const struct placement *placements; /* of each operand */
+    const struct job_terms *terms;
+    struct reuse *reuse;
+    struct cpu_blas *cpu;
+};
+
 /* Whether the call could run in one batch with those of other threads. */
 bool may_merge(const struct call *call, const struct plan *plan, const struct operation *operation);
 
-/* Fills in the operation's exceptions and its outcome.  False if nothing was computed. */
-bool offload(const struct call *call, const struct plan *plan, const struct machine *machine,
-             const struct placement placements[OPERAND_COUNT], struct cpu_blas *cpu,
-             struct operation *operation);
+/* Adds to the operation's exceptions and its outcome. False if nothing was computed. */
+bool offload(const struct planned_call *planned, struct operation *operation);

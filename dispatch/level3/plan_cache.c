@@ -1,6 +1,7 @@
 #include "dispatch/level3/plan_cache.h"
 
-#include "devmem/process/exits.h"
+#include "devmem/process/signals.h"
+#include "devmem/process/tables.h"
 #include "dispatch/route/gpus.h"
 
 #include <stdlib.h>

@@ -2,6 +2,7 @@
  * `always` the program then loses less than that price, and beside `never` no more than the start itself. */
 #include "dispatch/route/admission.h"
 
+#include "devmem/process/signals.h"
 #include "perfdb/model/arithmetic.h"
 
 /* The driver starts and ends a node's processes nearly one by one, and on cores that the ranks need. This is
@@ -21,18 +22,19 @@ const char start_unpaid[] = "the gain would not pay for starting the GPU";
 
 static double now(const struct operation *operation)
 {
-    return operation->router->platform->clock_seconds();
+    return operation->platform->clock_seconds();
 }
 
 static bool is_cold(const struct operation *operation)
 {
-    return operation->router->platform->engine_state() == ENGINE_COLD;
+    return operation->platform->engine_state() == ENGINE_COLD;
 }
 
 /* Callers who gain at the same time save the program that time only once. */
 static double gain_of(const struct operation *operation, double cpu_seconds)
 {
-    return greater(cpu_seconds - operation->terms.gpu_seconds, 0) / greater(operation->router->callers, 1);
+    return greater(cpu_seconds - operation->terms.gpu_seconds, 0) /
+           greater(operation->routing->router->callers, 1);
 }
 
 bool start_pays(const struct machine *machine, double gain_seconds)
@@ -63,7 +65,7 @@ static double price_of(const struct operation *operation, const struct machine *
 /* The gain from which this call makes a start due. */
 static double gain_lacking(const struct operation *operation, const struct machine *machine)
 {
-    double lacking = 1 - (double)operation->router->evidence / WHOLE_START;
+    double lacking = 1 - (double)operation->routing->router->evidence / WHOLE_START;
     return price_of(operation, machine) * (lacking <= most_evidence ? lacking : 1);
 }
 
@@ -76,12 +78,12 @@ static bool start_is_due(const struct operation *operation, const struct machine
 static double hedged_cpu_seconds(const struct operation *operation)
 {
     return operation->terms.cpu_seconds +
-           (operation->router->evidence == 0 ? operation->terms.gpu_seconds / 2 : 0);
+           (operation->routing->router->evidence == 0 ? operation->terms.gpu_seconds / 2 : 0);
 }
 
 bool start_rests_on_a_guess(const struct operation *operation, const struct machine *machine)
 {
-    return operation->router->evidence == 0 &&
+    return operation->routing->router->evidence == 0 &&
            start_is_due(operation, machine, hedged_cpu_seconds(operation));
 }
 
@@ -95,10 +97,10 @@ static void prepare(struct operation *operation, double delay, double starting_s
     }
     double started = now(operation) + delay + starting_seconds;
     if (starting_seconds > 0)
-        operation->router->started_at = nanoseconds(started);
+        operation->routing->router->started_at = nanoseconds(started);
     if (preparation.setup)
         preparation.setup->done_at = nanoseconds(started + preparation.seconds);
-    operation->router->platform->prepare(&preparation);
+    operation->platform->prepare(&preparation);
 }
 
 void start_if_due(struct operation *operation, const struct machine *machine, double cpu_seconds)
@@ -118,15 +120,16 @@ static bool is_worth_waiting(const struct operation *operation, int64_t expected
 const char *admit_start(struct operation *operation, const struct machine *machine)
 {
     const struct job_terms *terms = &operation->terms;
-    struct router *router = operation->router;
+    struct router *router = operation->routing->router;
     start_if_due(operation, machine, hedged_cpu_seconds(operation));
     if (is_cold(operation)) {
         double delay = terms->gpu_seconds + gain_lacking(operation, machine) * greater(router->callers, 1);
-        operation->awaits_start = true;
+        operation->routing->awaits_start = true;
         /* There is one alarm, and a step leaves it to its routine. */
-        operation->alarm_is_set = operation->learning && !operation->outer_lapack_matrix && delay > 0 &&
-                                  delay < alarm_reach * terms->cpu_seconds;
-        if (operation->alarm_is_set)
+        operation->routing->alarm_is_set = operation->routing->learning &&
+                                           !operation->routing->outer_lapack_matrix && delay > 0 &&
+                                           delay < alarm_reach * terms->cpu_seconds;
+        if (operation->routing->alarm_is_set)
             prepare(operation, delay, start_seconds(operation, machine));
         return start_unpaid;
     }
@@ -140,16 +143,17 @@ const char *admit_start(struct operation *operation, const struct machine *machi
 
 void note_missed_gain(struct operation *operation, const struct machine *machine, double cpu_seconds)
 {
-    struct router *router = operation->router;
+    struct router *router = operation->routing->router;
     call_off_alarm(operation);
-    if (!operation->awaits_start && cpu_seconds < shortest_surprise_seconds)
+    if (!operation->routing->awaits_start && cpu_seconds < shortest_surprise_seconds)
         return;
     /* A routine's gain includes what its steps have counted. */
-    int64_t of_steps =
-        operation->lapack_matrix && router->callers <= 1 ? router->evidence - operation->evidence_before : 0;
+    int64_t of_steps = operation->lapack_matrix && router->callers <= 1
+                           ? router->evidence - operation->routing->evidence_before
+                           : 0;
     router->evidence -= of_steps;
     /* One that was expected to be better off on the CPU may only have been disturbed. */
-    if (operation->awaits_start)
+    if (operation->routing->awaits_start)
         start_if_due(operation, machine, cpu_seconds);
     double share = lesser(gain_of(operation, cpu_seconds) / price_of(operation, machine), most_evidence);
     router->evidence += (int64_t)greater(share * WHOLE_START, (double)of_steps);
@@ -157,14 +161,15 @@ void note_missed_gain(struct operation *operation, const struct machine *machine
 
 void note_earlier_gains(struct operation *operation, const struct machine *machine, double seconds)
 {
-    operation->router->evidence += (int64_t)(lesser(seconds / price_of(operation, machine), 1) * WHOLE_START);
+    operation->routing->router->evidence +=
+        (int64_t)(lesser(seconds / price_of(operation, machine), 1) * WHOLE_START);
 }
 
 void call_off_alarm(struct operation *operation)
 {
-    if (operation->alarm_is_set)
-        operation->router->platform->call_off();
-    operation->alarm_is_set = false;
+    if (operation->routing->alarm_is_set)
+        operation->platform->call_off();
+    operation->routing->alarm_is_set = false;
 }
 
 static const char *admit_setup(struct operation *operation)
@@ -187,12 +192,13 @@ static const char *admit_setup(struct operation *operation)
 
 const char *admit_to_gpus(struct operation *operation)
 {
-    struct router *router = operation->router;
+    struct router *router = operation->routing->router;
     bool awaits_own_setup =
         operation->terms.setup_seconds > 0 && operation->prediction.setup->state == SETUP_LOADING;
     int64_t ahead =
         router->queued_nanoseconds - (awaits_own_setup ? nanoseconds(operation->terms.setup_seconds) : 0);
-    if (ahead > 0 && ahead + operation->queued_nanoseconds > nanoseconds(operation->terms.cpu_seconds))
+    if (ahead > 0 &&
+        ahead + operation->routing->queued_nanoseconds > nanoseconds(operation->terms.cpu_seconds))
         return "the GPU is busy with other threads' calls";
     return admit_setup(operation);
 }
@@ -203,7 +209,7 @@ void open_further_gpus(const struct operation *operation, const struct machine *
                        struct best_gpus (*best)(const struct operation *, const struct machine *))
 {
     static _Atomic int64_t busy_nanoseconds;
-    unsigned open = operation->router->platform->open_gpus(), all = (1U << machine->gpu_count) - 1;
+    unsigned open = operation->platform->open_gpus(), all = (1U << machine->gpu_count) - 1;
     if ((open & all) == all)
         return;
     busy_nanoseconds += nanoseconds(operation->terms.gpu_seconds);

@@ -2,7 +2,7 @@
  * returns a reason returns NULL to admit the call. */
 #pragma once
 
-#include "dispatch/route/route.h"
+#include "dispatch/route/routing.h"
 
 extern const char start_unpaid[];
 
@@ -19,9 +19,6 @@ int ranks_alike(const struct operation *operation, const struct machine *machine
 
 /* Whether the call would begin a start although no call has yet shown how fast the CPU is. */
 bool start_rests_on_a_guess(const struct operation *operation, const struct machine *machine);
-
-/* Begins the start and the call's set-up in the background, if they are due given this time on the CPU. */
-void start_if_due(struct operation *operation, const struct machine *machine, double cpu_seconds);
 
 /* While the engine is not ready. A call that is not admitted sets an alarm, which begins the start as soon as
  * the call has taken long enough on the CPU. */

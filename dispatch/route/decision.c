@@ -1,5 +1,6 @@
 #include "dispatch/route/decision.h"
 
+#include "devmem/process/tables.h"
 #include "dispatch/graph/cost.h"
 #include "dispatch/route/admission.h"
 #include "perfdb/model/arithmetic.h"
@@ -12,7 +13,7 @@ const char *decision_screen(struct operation *operation)
     const char *reason = operation->kind->screen(operation);
     if (operation->residence == IN_DEVICE_MEMORY)
         return reason;
-    const struct settings *settings = operation->router->platform->settings();
+    const struct settings *settings = operation->platform->settings();
     operation->skipped = settings->skip && settings_skips(settings, operation->outcome.routine);
     if (reason || operation->skipped)
         return reason ? reason : "ULMS_SKIP names the routine";
@@ -22,7 +23,7 @@ const char *decision_screen(struct operation *operation)
                                              : why_gpus_are_ruled_out();
     if (small)
         return "the call is small";
-    if (!caller_rounds_to_nearest(&operation->caller) && settings->offload == OFFLOAD_AUTO)
+    if (!caller_rounds_to_nearest(&operation->routing->caller) && settings->offload == OFFLOAD_AUTO)
         return "the program has chosen a rounding mode";
     return NULL;
 }
@@ -36,13 +37,14 @@ static struct timing_query query_of(const struct operation *operation)
 
 void decision_learn(const struct operation *operation, struct run_time run)
 {
-    if (!operation->learning || (operation->untimed && !operation->failed) || operation->outcome.recovered)
+    if (!operation->routing->learning || (operation->routing->untimed && !operation->failed) ||
+        operation->outcome.recovered)
         return;
     struct timing_query query = query_of(operation);
-    run.trial = operation->trial == (run.offloaded ? TRIAL_OF_GPUS : TRIAL_OF_CPU);
+    run.trial = operation->routing->trial == (run.offloaded ? TRIAL_OF_GPUS : TRIAL_OF_CPU);
     run.failed = operation->failed;
     tables_lock();
-    timings_add(&operation->router->timings, &query, run);
+    timings_add(&operation->routing->router->timings, &query, run);
     tables_unlock();
 }
 
@@ -61,15 +63,15 @@ const char *decision_by_model(const struct prediction *prediction, enum objectiv
 static const char *judge_by_timings(struct operation *operation, const struct machine *machine)
 {
     struct timing_query query = query_of(operation);
-    query.gpus = operation->router->platform->open_gpus();
-    query.cold = operation->router->platform->engine_state() != ENGINE_READY;
+    query.gpus = operation->platform->open_gpus();
+    query.cold = operation->platform->engine_state() != ENGINE_READY;
     query.doubt = machine->calibrated ? calibrated_doubt : builtin_doubt;
     tables_lock();
-    struct verdict verdict = timings_judge(&operation->router->timings, &query);
+    struct verdict verdict = timings_judge(&operation->routing->router->timings, &query);
     tables_unlock();
     operation->terms.cpu_seconds = verdict.cpu_seconds;
     operation->terms.gpu_seconds = verdict.gpu_seconds;
-    operation->trial = !verdict.trial ? NO_TRIAL : verdict.offload ? TRIAL_OF_GPUS : TRIAL_OF_CPU;
+    operation->routing->trial = !verdict.trial ? NO_TRIAL : verdict.offload ? TRIAL_OF_GPUS : TRIAL_OF_CPU;
     if (verdict.offload)
         return NULL;
     if (verdict.trial)
@@ -80,19 +82,19 @@ static const char *judge_by_timings(struct operation *operation, const struct ma
 
 const char *decision_take(struct operation *operation, const struct machine *machine)
 {
-    const struct settings *settings = operation->router->platform->settings();
+    const struct settings *settings = operation->platform->settings();
     struct prediction *prediction = &operation->prediction;
     bool must_offload = operation->residence != IN_HOST_MEMORY;
     /* A simulated GPU's times say nothing of the one that it stands for. */
-    operation->learning = !must_offload && !calls_wait_for_gpus(settings) &&
-                          settings->objective == OBJECTIVE_TIME && !settings->devices.simulated;
-    operation->load = (struct cpu_load){1, greater(operation->router->callers, 1)};
+    operation->routing->learning = !must_offload && !calls_wait_for_gpus(settings) &&
+                                   settings->objective == OBJECTIVE_TIME && !settings->devices.simulated;
+    operation->load = (struct cpu_load){1, greater(operation->routing->router->callers, 1)};
     if (operation->kind->key)
         operation->key = operation->kind->key(operation);
-    if (operation->learning) {
+    if (operation->routing->learning) {
         tables_lock();
         operation->load =
-            timings_cpu_load(&operation->router->timings, &operation->key, operation->load.callers);
+            timings_cpu_load(&operation->routing->router->timings, &operation->key, operation->load.callers);
         tables_unlock();
     }
     *prediction = (struct prediction){0};
@@ -104,14 +106,14 @@ const char *decision_take(struct operation *operation, const struct machine *mac
             greater(prediction->gpu_seconds,
                     sharing * card_seconds(machine, prediction->card.kernel_seconds,
                                            prediction->card.bytes_up, prediction->card.bytes_down));
-    operation->learning &= prediction->cpu_seconds > 0;
-    operation->trial = NO_TRIAL;
+    operation->routing->learning &= prediction->cpu_seconds > 0;
+    operation->routing->trial = NO_TRIAL;
     bool set_up = !prediction->setup || prediction->setup->state == SETUP_DONE;
     operation->terms =
         (struct job_terms){operation->load.factor * prediction->cpu_seconds, prediction->gpu_seconds,
                            set_up ? 0 : prediction->setup_seconds, .must_offload = must_offload};
     if (prediction->obstacle || must_offload || settings->offload == OFFLOAD_ALWAYS)
         return prediction->obstacle;
-    return operation->learning ? judge_by_timings(operation, machine)
-                               : decision_by_model(prediction, settings->objective);
+    return operation->routing->learning ? judge_by_timings(operation, machine)
+                                        : decision_by_model(prediction, settings->objective);
 }

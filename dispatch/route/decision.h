@@ -2,7 +2,7 @@
  * reason for the CPU. */
 #pragma once
 
-#include "dispatch/route/route.h"
+#include "dispatch/route/routing.h"
 
 /* By what holds whatever the GPUs could gain. */
 const char *decision_screen(struct operation *operation);

@@ -1,4 +1,5 @@
 /* Starting the GPU and loading a set-up while the program goes on. */
+#include "devmem/process/signals.h"
 #include "devmem/process/threads.h"
 #include "dispatch/route/admission.h"
 

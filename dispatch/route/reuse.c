@@ -1,5 +1,7 @@
 #include "dispatch/route/reuse.h"
 
+#include "devmem/process/signals.h"
+#include "devmem/process/tables.h"
 #include "devmem/resident/copies.h"
 #include "devmem/resident/promises.h"
 #include "dispatch/report/log.h"
@@ -145,9 +147,9 @@ static void sight(struct operation *operation, const struct machine *machine, st
     struct keeping_costs costs = costs_of(block, machine);
     struct sighting sighting = load(block);
     sighting_note_use(&sighting, fingerprint_of(block), costs);
-    bool forced = operation->router->platform->settings()->offload == OFFLOAD_ALWAYS;
+    bool forced = operation->platform->settings()->offload == OFFLOAD_ALWAYS;
     input->due = forced ? sighting.uses > 1 : sighting_is_due(&sighting, costs);
-    if (input->due && !sighting.vetted && operation->router->platform->engine_state() == ENGINE_COLD) {
+    if (input->due && !sighting.vetted && operation->platform->engine_state() == ENGINE_COLD) {
         vet(operation, machine, block, &sighting);
         input->due = sighting.vetted;
     }
@@ -208,8 +210,9 @@ const char *reuse_consider(struct operation *operation, const struct machine *ma
     struct reuse *reuse = &operation->reuse;
     struct reusable *first = &reuse->inputs[0], *second = &reuse->inputs[1];
     /* The steps of a LAPACK routine are about to overwrite what they read. */
-    if (!reuse->considered && operation->residence == IN_HOST_MEMORY && !operation->outer_lapack_matrix &&
-        operation->router->platform->settings()->resident && reuse_is_on()) {
+    if (!reuse->considered && operation->residence == IN_HOST_MEMORY &&
+        !operation->routing->outer_lapack_matrix && operation->platform->settings()->resident &&
+        reuse_is_on()) {
         if (block_bytes(&first->block) > 0)
             consider_input(operation, machine, first);
         if (is_same(&first->block, &second->block))
@@ -232,7 +235,7 @@ void reuse_note_missed_gain(const struct operation *operation)
 {
     const struct reuse *reuse = &operation->reuse;
     double bytes = 0,
-           taken = operation->computed ? operation->terms.gpu_seconds : operation->terms.cpu_seconds;
+           taken = operation->routing->computed ? operation->terms.gpu_seconds : operation->terms.cpu_seconds;
     for (int i = 0; i < REUSABLE_INPUTS; i++)
         bytes +=
             reuse->inputs[i].earning && !is_repeated(reuse, i) ? block_bytes(&reuse->inputs[i].block) : 0;
@@ -253,7 +256,7 @@ void reuse_note_missed_gain(const struct operation *operation)
 static void note_upload(const struct operation *operation, const struct reusable *input)
 {
     struct sighting sighting = load(&input->whole);
-    sighting_note_kept(&sighting, operation->learning ? input->upload_seconds : 0);
+    sighting_note_kept(&sighting, operation->routing->learning ? input->upload_seconds : 0);
     store(&input->whole, &sighting);
     reuse_report_upload(block_bytes(&input->whole));
     log_message(LOG_LEVEL_DEBUG, "%s: the matrix at %p is now kept on the GPU, after %.1f ms",
@@ -293,7 +296,7 @@ bool reuse_conclude(struct operation *operation, const struct machine *machine, 
         note_device_failure(operation->outcome.routine, reuse->error);
     operation->outcome.recovered |= reuse->error[0] != '\0';
     operation->outcome.bytes_up += reuse->bytes_up;
-    operation->untimed |= reuse->bytes_up > 0;
+    operation->routing->untimed |= reuse->bytes_up > 0;
     for (int i = 0; i < REUSABLE_INPUTS; i++) {
         struct reusable *input = &reuse->inputs[i];
         again |= input->mishap != NULL;

@@ -1,8 +1,10 @@
 #include "dispatch/route/route.h"
 
 #include "devmem/host/strided_copy.h"
+#include "devmem/process/exits.h"
 #include "devmem/process/forks.h"
 #include "devmem/process/loader_locks.h"
+#include "devmem/process/signals.h"
 #include "devmem/process/threads.h"
 #include "dispatch/report/log.h"
 #include "dispatch/route/admission.h"
@@ -18,14 +20,9 @@ static const double least_loan_bytes = 2e6;
 _Thread_local bool inside_real_routine __attribute__((tls_model("initial-exec")));
 _Thread_local const void *routed_lapack_matrix __attribute__((tls_model("initial-exec")));
 
-static const struct platform *platform_of(const struct operation *operation)
-{
-    return operation->router->platform;
-}
-
 static double now(const struct operation *operation)
 {
-    return platform_of(operation)->clock_seconds();
+    return operation->platform->clock_seconds();
 }
 
 static bool is_on_gpus(const struct operation *operation)
@@ -36,28 +33,30 @@ static bool is_on_gpus(const struct operation *operation)
 /* While the engine holds the call, a trap must not take the caller out of it, so flags are raised later. */
 void route_enter_real_routine(struct operation *operation)
 {
-    struct caller_state untrapped = caller_state_without_traps(operation->caller);
-    caller_state_restore(is_on_gpus(operation) ? &untrapped : &operation->caller);
+    struct caller_state untrapped = caller_state_without_traps(operation->routing->caller);
+    inside_real_routine |= is_on_gpus(operation);
+    caller_state_restore(is_on_gpus(operation) ? &untrapped : &operation->routing->caller);
 }
 
 void route_leave_real_routine(struct operation *operation)
 {
     struct caller_state state = caller_state_save();
+    inside_real_routine = !operation->lapack_matrix;
     if (is_on_gpus(operation))
         operation->raised |= caller_state_flags(&state);
     else
-        operation->caller = state;
+        operation->routing->caller = state;
 }
 
 static bool may_stay_on_cpu(const struct operation *operation)
 {
-    return operation->residence == IN_HOST_MEMORY && !calls_wait_for_gpus(platform_of(operation)->settings());
+    return operation->residence == IN_HOST_MEMORY && !calls_wait_for_gpus(operation->platform->settings());
 }
 
 /* Waits for the GPUs, and decides again if they are not those that the call was judged on. */
 static const char *meet_gpus(struct operation *operation, const struct machine **machine)
 {
-    const struct platform *platform = platform_of(operation);
+    const struct platform *platform = operation->platform;
     const struct machine *judged = *machine;
     const char *reason = NULL;
     if (!(*machine = platform->started_machine(&reason)))
@@ -74,7 +73,7 @@ static const char *meet_gpus(struct operation *operation, const struct machine *
 static bool may_borrow(const struct operation *operation)
 {
     return operation->threads.find && operation->residence == IN_HOST_MEMORY &&
-           operation->router->callers <= 1 && platform_of(operation)->settings()->host_tuning;
+           operation->routing->router->callers <= 1 && operation->platform->settings()->host_tuning;
 }
 
 static bool loan_pays(const struct operation *operation)
@@ -101,7 +100,7 @@ static void meet_threads(const struct operation *operation)
 static void leave_queue(struct operation *operation)
 {
     if (is_on_gpus(operation))
-        operation->router->queued_nanoseconds -= operation->queued_nanoseconds;
+        operation->routing->router->queued_nanoseconds -= operation->routing->queued_nanoseconds;
     operation->terms.signal_mask = NULL;
 }
 
@@ -111,34 +110,35 @@ static const char lost_copy[] = "an input's copy on the GPU was lost";
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
     struct job_terms *terms = &operation->terms;
-    double start = now(operation), ahead = 1e-9 * (double)operation->router->queued_nanoseconds;
+    double start = now(operation), ahead = 1e-9 * (double)operation->routing->router->queued_nanoseconds;
     /* Only the wait for the job can be left half done. */
     sigset_t mask = signals_hold(greater(terms->gpu_seconds + terms->setup_seconds + ahead, 1e-6));
     operation->outcome.route = ROUTE_GPU;
     operation->outcome.reason = NULL;
     terms->signal_mask = &mask;
     terms->borrows = may_borrow(operation) && loan_pays(operation);
-    operation->router->queued_nanoseconds += operation->queued_nanoseconds;
+    operation->routing->router->queued_nanoseconds += operation->routing->queued_nanoseconds;
     const char *refusal = operation->kind->run_on_gpus(operation, machine);
     leave_queue(operation);
     struct setup *setup = operation->prediction.setup;
     if (setup && operation->outcome.gpus)
         setup->state = SETUP_DONE;
-    operation->untimed = setup && terms->setup_seconds > 0 && setup->state == SETUP_DONE;
+    operation->routing->untimed = setup && terms->setup_seconds > 0 && setup->state == SETUP_DONE;
     double seconds = now(operation) - start;
     if (reuse_conclude(operation, machine, !refusal))
         refusal = lost_copy;
     if (!refusal)
         tune_host(operation->operands);
     signals_release(&mask);
-    operation->computed = !refusal;
+    operation->routing->computed = !refusal;
     if (refusal) {
         operation->outcome.route = ROUTE_CPU;
-        operation->refused_seconds = refusal == lost_copy ? 0 : seconds;
-    } else if (operation->learning) {
+        operation->routing->refused_seconds = refusal == lost_copy ? 0 : seconds;
+    } else if (operation->routing->learning) {
         /* Admission adds the wait for others, so it must not be learned too. */
         double own_share =
-            ahead > 0 ? terms->gpu_seconds / (ahead + 1e-9 * (double)operation->queued_nanoseconds) : 1;
+            ahead > 0 ? terms->gpu_seconds / (ahead + 1e-9 * (double)operation->routing->queued_nanoseconds)
+                      : 1;
         decision_learn(operation, (struct run_time){true, .seconds = seconds * own_share});
     }
     return refusal;
@@ -147,7 +147,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
 /* NULL if the call, or what is left of it, is better off on the GPUs as far as they are known. */
 static const char *judge(struct operation *operation, const struct machine **machine)
 {
-    const struct platform *platform = platform_of(operation);
+    const struct platform *platform = operation->platform;
     const char *reason = NULL;
     *machine = operation->residence == IN_HOST_MEMORY ? platform->machine(&reason)
                                                       : platform->started_machine(&reason);
@@ -158,7 +158,7 @@ static const char *judge(struct operation *operation, const struct machine **mac
 
 static bool finds_gpus_cold(const struct operation *operation)
 {
-    return may_stay_on_cpu(operation) && platform_of(operation)->engine_state() != ENGINE_READY;
+    return may_stay_on_cpu(operation) && operation->platform->engine_state() != ENGINE_READY;
 }
 
 /* NULL if the GPUs have computed the call; else why not. */
@@ -169,17 +169,17 @@ static const char *try_gpus(struct operation *operation)
     const char *reason = judge(operation, &machine);
     operation->outcome.predicted_cpu_seconds = operation->terms.cpu_seconds;
     if (machine && !operation->prediction.obstacle && finds_gpus_cold(operation) &&
-        (!reason || operation->learning))
-        operation->cold_machine = machine;
+        (!reason || operation->routing->learning))
+        operation->routing->cold_machine = machine;
     enum head_start begun = HEAD_START_NONE;
     if (!reason && finds_gpus_cold(operation) && kind->head_start && !reuse_has_copies(&operation->reuse) &&
         start_rests_on_a_guess(operation, machine)) {
         double start = now(operation);
         if ((begun = kind->head_start(operation, machine)) == HEAD_START_ALL) {
             decision_learn(operation, (struct run_time){.seconds = now(operation) - start});
-            operation->awaits_start = true;
+            operation->routing->awaits_start = true;
             note_missed_gain(operation, machine, now(operation) - start);
-            operation->computed = true;
+            operation->routing->computed = true;
             return start_unpaid;
         }
         if (begun == HEAD_START_PART)
@@ -187,12 +187,12 @@ static const char *try_gpus(struct operation *operation)
     }
     if (!reason && finds_gpus_cold(operation))
         reason = admit_start(operation, machine);
-    if (!reason || platform_of(operation)->engine_state() == ENGINE_STARTING)
+    if (!reason || operation->platform->engine_state() == ENGINE_STARTING)
         meet_threads(operation);
     if (reason || (reason = meet_gpus(operation, &machine)))
         return reason;
-    operation->queued_nanoseconds = nanoseconds(kind->queue_seconds ? kind->queue_seconds(operation, machine)
-                                                                    : operation->terms.gpu_seconds);
+    operation->routing->queued_nanoseconds = nanoseconds(
+        kind->queue_seconds ? kind->queue_seconds(operation, machine) : operation->terms.gpu_seconds);
     if (may_stay_on_cpu(operation))
         reason = admit_to_gpus(operation);
     if (!reason)
@@ -205,26 +205,31 @@ static const char *try_gpus(struct operation *operation)
 void route_again(struct operation *rest)
 {
     const char *reason = rest->outcome.reason ? rest->outcome.reason : "the GPU failed";
-    while (++rest->retries <= MOST_RETRIES && loader_await_others())
-        if (!(reason = try_gpus(rest)))
-            return;
-    abort_uncomputed(rest->outcome.routine, reason);
+    struct routing *whole = rest->routing, routing = *whole;
+    rest->routing = &routing;
+    bool computed = false;
+    while (!computed && ++routing.retries <= MOST_RETRIES && loader_await_others())
+        computed = !(reason = try_gpus(rest));
+    rest->routing = whole;
+    if (!computed)
+        abort_uncomputed(rest->outcome.routine, reason);
 }
 
 static void run_on_cpu(struct operation *operation)
 {
-    double start = operation->learning ? now(operation) : 0, refused = operation->refused_seconds;
-    operation->evidence_before = operation->router->evidence;
+    double start = operation->routing->learning ? now(operation) : 0,
+           refused = operation->routing->refused_seconds;
+    operation->routing->evidence_before = operation->routing->router->evidence;
     route_enter_real_routine(operation);
     operation->kind->run_on_cpu(operation);
     route_leave_real_routine(operation);
-    double seconds = operation->learning ? now(operation) - start : 0;
+    double seconds = operation->routing->learning ? now(operation) - start : 0;
     /* What a refused call took in all is what asking the GPUs costs. */
     decision_learn(operation, (struct run_time){refused > 0, .seconds = refused + seconds,
                                                 .fallback_seconds = refused > 0 ? seconds : 0});
-    if (operation->cold_machine && !operation->failed)
-        note_missed_gain(operation, operation->cold_machine,
-                         operation->learning ? seconds : operation->terms.cpu_seconds);
+    if (operation->routing->cold_machine && !operation->failed)
+        note_missed_gain(operation, operation->routing->cold_machine,
+                         operation->routing->learning ? seconds : operation->terms.cpu_seconds);
 }
 
 static void compute(struct operation *operation)
@@ -233,20 +238,20 @@ static void compute(struct operation *operation)
     if (operation->lapack_matrix)
         routed_lapack_matrix = operation->lapack_matrix;
     inside_real_routine |= operation->skipped;
-    operation->counted = !screened && !operation->outer_lapack_matrix;
-    if (operation->counted)
-        operation->router->callers++;
+    operation->routing->counted = !screened && !operation->routing->outer_lapack_matrix;
+    if (operation->routing->counted)
+        operation->routing->router->callers++;
     const char *reason = screened ? screened : try_gpus(operation);
     if (reason == lost_copy) {
-        operation->learning = false;
+        operation->routing->learning = false;
         reason = try_gpus(operation);
     }
     reuse_note_missed_gain(operation);
     if (reason)
         operation->outcome.reason = reason;
-    if (!operation->computed && !screened && operation->residence == IN_DEVICE_MEMORY)
+    if (!operation->routing->computed && !screened && operation->residence == IN_DEVICE_MEMORY)
         route_again(operation);
-    if (!operation->computed)
+    else if (!operation->routing->computed)
         run_on_cpu(operation);
 }
 
@@ -272,14 +277,14 @@ static void finish(struct operation *operation)
 {
     leave_queue(operation);
     call_off_alarm(operation);
-    if (operation->counted)
-        operation->router->callers--;
-    operation->counted = false;
+    if (operation->routing->counted)
+        operation->routing->router->callers--;
+    operation->routing->counted = false;
     if (operation->kind->release)
         operation->kind->release(operation);
-    inside_real_routine = operation->outer_inside_real_routine;
-    routed_lapack_matrix = operation->outer_lapack_matrix;
-    caller_state_restore(&operation->caller);
+    inside_real_routine = operation->routing->outer_inside_real_routine;
+    routed_lapack_matrix = operation->routing->outer_lapack_matrix;
+    caller_state_restore(&operation->routing->caller);
 }
 
 static void compute_and_report(void *context)
@@ -298,20 +303,21 @@ static void compute_and_report(void *context)
 static void abandon(void *context)
 {
     struct operation *operation = context;
-    operation->caller.error_number = errno;
+    operation->routing->caller.error_number = errno;
     finish(operation);
 }
 
 bool route_with(struct router *router, struct operation *operation)
 {
-    operation->router = router;
-    operation->outer_inside_real_routine = inside_real_routine;
-    operation->outer_lapack_matrix = routed_lapack_matrix;
-    operation->caller = caller_state_save();
+    struct routing routing = {router, caller_state_save(), .outer_inside_real_routine = inside_real_routine,
+                              .outer_lapack_matrix = routed_lapack_matrix};
+    operation->routing = &routing;
+    operation->platform = router->platform;
     call_guarded(compute_and_report, abandon, operation);
+    operation->routing = NULL;
     if (operation->raised)
         raise_exceptions(operation->raised);
-    return operation->computed;
+    return routing.computed;
 }
 
 struct router *process_router(void)

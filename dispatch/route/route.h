@@ -3,7 +3,6 @@
 
 #include "devmem/copy/loan.h"
 #include "devmem/process/caller_state.h"
-#include "devmem/process/exits.h"
 #include "dispatch/report/report.h"
 #include "dispatch/route/gpus.h"
 #include "dispatch/route/reuse.h"
@@ -89,27 +88,14 @@ struct operation {
     struct reuse reuse;
 
     /* For them to read. */
-    struct router *router;
+    const struct platform *platform;
+    struct timing_key key;
     bool skipped; /* by ULMS_SKIP: the result is to be the real routine's, to the bit */
     struct cpu_load load;
     struct prediction prediction;
     struct job_terms terms; /* the prediction, corrected by observed times */
 
-    /* route()'s own. */
-    struct timing_key key;
-    struct caller_state caller;
-    enum { NO_TRIAL, TRIAL_OF_CPU, TRIAL_OF_GPUS } trial;
-    bool learning, computed;
-    bool untimed; /* this run includes a set-up, or the upload of a matrix that is to be kept */
-    bool counted; /* among the router's callers */
-    bool outer_inside_real_routine;
-    const void *outer_lapack_matrix;
-    const struct machine *cold_machine; /* set if the call is to count towards a start */
-    bool awaits_start, alarm_is_set;    /* the former: the GPUs would have had it otherwise */
-    int64_t evidence_before;            /* the router's, when the real routine began */
-    double refused_seconds;             /* that the GPUs took to refuse the call */
-    int64_t queued_nanoseconds;         /* its part of the router's */
-    int retries;
+    struct routing *routing; /* route()'s own */
 };
 
 /* Computes the call on whichever side is best, and reports it. True unless run_on_cpu had it. Keeps errno
@@ -128,19 +114,8 @@ struct platform {
     unsigned (*open_gpus)(void);
 };
 
-/* All that route() remembers. A process has one; a test makes its own, zeroed but for the platform. */
-struct router {
-    const struct platform *platform;
-    struct timings timings;
-    _Atomic int64_t queued_nanoseconds;
-    _Atomic int callers;        /* threads that are in a call which the GPUs might have */
-    _Atomic int64_t evidence;   /* the missed gains, as a share of a start; see admission.c */
-    _Atomic int64_t started_at; /* nanoseconds on the clock, as expected */
-};
-
-struct router *process_router(void);
-
-bool route_with(struct router *router, struct operation *operation);
+/* For head_start: begins the start and the call's set-up, if they are due given this time on the CPU. */
+void start_if_due(struct operation *operation, const struct machine *machine, double cpu_seconds);
 
 /* A call on the GPUs that suit it best, open or not. */
 struct best_gpus {
@@ -152,7 +127,8 @@ struct best_gpus {
 void open_further_gpus(const struct operation *operation, const struct machine *machine, unsigned holding,
                        struct best_gpus (*best)(const struct operation *, const struct machine *));
 
-/* Brackets the real routine where head_start or run_on_gpus has it compute a part of the call. */
+/* Brackets the real routine where head_start or run_on_gpus has it compute a part of the call. What it
+ * calls in turn is not routed. */
 void route_enter_real_routine(struct operation *operation);
 void route_leave_real_routine(struct operation *operation);
 

@@ -1,5 +1,5 @@
 /* Which calls are too small to be looked at. */
-#include "devmem/process/exits.h"
+#include "devmem/process/signals.h"
 #include "dispatch/report/log.h"
 #include "dispatch/report/report.h"
 #include "dispatch/route/gpus.h"

@@ -1,6 +1,6 @@
 /* Starting the GPUs, and the model of the machine before and after. */
 #include "devmem/copy/numa.h"
-#include "devmem/process/exits.h"
+#include "devmem/process/signals.h"
 #include "dispatch/report/log.h"
 #include "dispatch/route/describe.h"
 #include "dispatch/route/gpus.h"

@@ -3,13 +3,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Multiplications in a row, from which reading its offsets costs nothing in comparison. */
+enum { WORK_WORTH_COUNTING = 64 };
+
 static const char NO_MEMORY[] = "no host memory to pack the sparse matrix";
 
 int64_t rows_estimate_entries(const struct spmm_call *call)
 {
     const struct csr *s = &call->product.s;
     int64_t first = index_at(s->offsets, s->wide, 0), end = index_at(call->row_ends, s->wide, s->rows - 1);
-    return first >= s->base && end > first ? end - first : 0;
+    int64_t span = first >= s->base && end > first ? end - first : 0;
+    bool three_arrays = call->row_ends == (const char *)s->offsets + index_size(s->wide);
+    if (three_arrays || (double)span * (double)call->product.width < WORK_WORTH_COUNTING * (double)s->rows)
+        return span;
+    uint64_t entries = 0;
+    for (int64_t row = 0; row < s->rows; row++)
+        entries +=
+            (uint64_t)index_at(call->row_ends, s->wide, row) - (uint64_t)index_at(s->offsets, s->wide, row);
+    return entries < (uint64_t)span ? (int64_t)entries : span;
 }
 
 static bool columns_in_range(const struct csr *s)

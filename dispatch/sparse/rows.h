@@ -8,7 +8,8 @@ struct packed_rows {
     void *owned[3];
 };
 
-/* The number of entries if the rows are adjacent, as they nearly always are. Looks at two offsets. */
+/* The number of entries. Gaps between the rows count as entries if the product is too light for a GPU anyway.
+ */
 int64_t rows_estimate_entries(const struct spmm_call *call);
 
 /* NULL, or why the matrix cannot go to a device. Every index is checked, because a bad one would end the

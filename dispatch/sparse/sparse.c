@@ -71,16 +71,6 @@ static const char *run_job(struct operation *operation, struct spmm_job *job)
     return NULL;
 }
 
-/* Gaps between the rows make a matrix seem to have more entries than it has. */
-static bool loses_once_packed(const struct spmm_call *call, const struct sparse_kernel *packed,
-                              const struct machine *machine)
-{
-    if (packed->s.entries == call->product.s.entries || settings_in_force()->offload == OFFLOAD_ALWAYS)
-        return false;
-    struct prediction prediction = spmm_cost(packed, machine, SPARSE_GPU);
-    return prediction.cpu_seconds < prediction.margin * prediction.gpu_seconds;
-}
-
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
     struct spmm_call *call = (struct spmm_call *)operation;
@@ -96,8 +86,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     const char *refusal = rows_pack(call, &packed);
     if (!refusal) {
         job.product.s = packed.csr;
-        refusal = loses_once_packed(call, &job.product, machine) ? "the CPU is predicted to win"
-                                                                 : run_job(operation, &job);
+        refusal = run_job(operation, &job);
     }
     rows_free(&packed);
     if (operation->outcome.recovered) {

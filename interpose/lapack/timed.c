@@ -1,5 +1,6 @@
 #include "interpose/lapack/timed.h"
 
+#include "devmem/process/exits.h"
 #include "dispatch/route/route.h"
 #include "interpose/entry/entry.h"
 

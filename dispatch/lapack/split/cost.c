@@ -1,6 +1,6 @@
 #include "dispatch/lapack/split/cost.h"
 
-#include "devmem/process/exits.h"
+#include "devmem/process/signals.h"
 #include "dispatch/lapack/in_core/cost.h"
 #include "perfdb/model/arithmetic.h"
 

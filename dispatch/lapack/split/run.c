@@ -1,5 +1,6 @@
 #include "dispatch/lapack/split/run.h"
 
+#include "devmem/process/exits.h"
 #include "devmem/process/threads.h"
 #include "dispatch/lapack/in_core/cost.h"
 #include "dispatch/lapack/in_core/run.h"
@@ -99,22 +100,21 @@ static void update_on_cpu(struct cpu_blas *blas, const struct call *call)
     route_leave_real_routine(running->operation);
 }
 
-/* NULL if the call is computed. Its operation shares the whole's signal mask, and is not reported. */
+/* NULL if the call is computed. */
 static const char *update_on_gpus(struct running *running, const struct call *call)
 {
     const struct plan *plan = &running->update_plan;
-    struct operation *whole = running->operation, piece = *whole;
-    piece.terms = (struct job_terms){plan->cpu.seconds, plan->gpu.predicted.seconds,
-                                     .signal_mask = whole->terms.signal_mask};
-    piece.prediction.gpu_seconds = piece.terms.gpu_seconds;
+    struct operation *operation = running->operation;
     const char *reason = plan->route == ROUTE_CPU ? plan->reason : gpus_lost();
     if (reason)
         return reason;
-    bool computed = offload(call, plan, running->split.machine, running->split.budget->placements,
-                            &running->blas, &piece);
-    whole->raised |= piece.raised;
-    whole->outcome = piece.outcome;
-    return computed ? NULL : piece.outcome.reason;
+    struct job_terms terms = {plan->cpu.seconds, plan->gpu.predicted.seconds,
+                              .signal_mask = operation->terms.signal_mask};
+    /* The pieces are planned without copies. */
+    struct reuse none = {0};
+    struct planned_call piece = {call,   plan,  running->split.machine, running->split.budget->placements,
+                                 &terms, &none, &running->blas};
+    return offload(&piece, operation) ? NULL : operation->outcome.reason;
 }
 
 static void update(struct split *split, const struct call *call)
@@ -195,8 +195,6 @@ void split_run(struct operation *operation, const struct problem *problem, const
                               operation,
                               library,
                               .blas.compute = update_on_cpu};
-    /* What the CPU's pieces call in turn is part of this one call. route() puts it back. */
-    inside_real_routine = true;
     call_guarded(follow, abandon, &running);
     problem_store(problem, problem->info, 0, running.split.info);
     conclude(&running);

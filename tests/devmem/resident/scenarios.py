@@ -361,6 +361,19 @@ def eviction():
     assert "reuse" not in [check(matrix.times_vector).route for matrix in (first, second, third)]
 
 
+def split_solve():
+    """The right-hand sides do not fit beside the kept factors."""
+    from scipy.linalg import lapack
+
+    factors, pivots, _ = lapack.dgetrf(rng.random((N, N)) + N * np.eye(N))
+
+    def solve(b):
+        return lapack.dgetrs(factors, pivots, b)[0]
+
+    assert "reuse" in [check(partial(solve, x)).route for _ in range(4)]
+    assert check(partial(solve, rng.random((N, 2 * N)))).route != "cpu"
+
+
 def idling():
     matrix = Matrix().keep()
     deadline = time.monotonic() + 20

@@ -65,6 +65,7 @@ def policy():
     scenarios("earning", offload="auto")
     scenarios("idling", "under_mpi")
     scenarios("eviction", sim_memory="80M")
+    scenarios("split_solve", sim_memory="56M")
     for fault in ("copy:3", "copy:12", "copy:13", "copy:14", "extension:1", "extension:3", "kernel:2"):
         scenarios("failing_device", sim_fail=fault, warnings=1)
 

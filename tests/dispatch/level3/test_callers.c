@@ -1,5 +1,6 @@
 /* Sixteen threads cut one product into slices, and find the GPU busy. */
 #include "dispatch/level3/level3.h"
+#include "dispatch/route/routing.h"
 #include "tests/dispatch/level3/rig.h"
 
 #include <math.h>

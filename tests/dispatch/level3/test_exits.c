@@ -1,5 +1,7 @@
 /* Calls that the program leaves without returning, and the floating-point exceptions that can make it. */
+#include "devmem/process/tables.h"
 #include "dispatch/level3/level3.h"
+#include "dispatch/route/routing.h"
 #include "tests/dispatch/level3/rig.h"
 
 #include <math.h>

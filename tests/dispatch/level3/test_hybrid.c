@@ -1,6 +1,7 @@
 /* Calls that the CPU and the devices share. The machine's model is bent so that small calls qualify. */
 #include "dispatch/level3/head_start.h"
 #include "dispatch/route/gpus.h"
+#include "dispatch/route/routing.h"
 #include "tests/dispatch/level3/rig.h"
 #include "tests/support/reference.h"
 
@@ -65,7 +66,10 @@ static void the_cpu_works_while_the_gpu_starts(int variant)
 
     static const struct machine machine = {.host.cold_start = 1};
     struct call rest = problem.call;
-    REQUIRE(head_start(&rest, &(struct operation){.router = process_router(), .terms.cpu_seconds = 1},
+    REQUIRE(head_start(&rest,
+                       &(struct operation){.platform = process_router()->platform,
+                                           .routing = &(struct routing){.router = process_router()},
+                                           .terms.cpu_seconds = 1},
                        &machine, &(struct cpu_blas){.compute = compute_slab}) == HEAD_START_PART);
     REQUIRE(slabs == 1 && call_flops(&rest) < call_flops(&shape));
     REQUIRE(run_call(&rest) == ROUTE_GPU && problem_solved(&problem));

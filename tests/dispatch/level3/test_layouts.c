@@ -70,8 +70,10 @@ static bool solve_on_random_layout(struct rng *rng, struct routine routine, stru
         parts_on_cpu = 0;
         simulator()->reset_counters();
         simulator()->set_fault(fault);
-        REQUIRE(offload(&problem.call, &plan, machine, budget.placements,
-                        &(struct cpu_blas){.compute = compute}, &operation));
+        REQUIRE(
+            offload(&(struct planned_call){&problem.call, &plan, machine, budget.placements, &operation.terms,
+                                           &operation.reuse, &(struct cpu_blas){.compute = compute}},
+                    &operation));
         REQUIRE(problem_solved(&problem));
         REQUIRE(operation.outcome.recovered == (simulator()->counters().faults > 0) &&
                 (operation.outcome.recovered || !parts_on_cpu));

@@ -4,6 +4,7 @@
 #include "dispatch/level3/level3.h"
 #include "dispatch/level3/plan_cache.h"
 #include "dispatch/level3/warm_up.h"
+#include "dispatch/route/routing.h"
 #include "dispatch/sparse/cost.h"
 #include "dispatch/sparse/sparse.h"
 #include "perfdb/builtin/builtin.h"
