@@ -2,10 +2,10 @@
 
 #include "devmem/process/exits.h"
 #include "devmem/process/signals.h"
-#include "devmem/process/threads.h"
 #include "dispatch/distributed/cost.h"
 #include "dispatch/distributed/digest.h"
 #include "dispatch/distributed/orders.h"
+#include "dispatch/report/stopwatch.h"
 #include "perfdb/host/memory.h"
 
 /* Each changes on all ranks of a grid at once. */
@@ -25,6 +25,7 @@ struct distributed_call {
     struct process_grid *grid;
     struct caller_state caller;
     bool outer_inside_real_routine;
+    struct stopwatch watch;
 };
 
 int32_t distributed_panel_width(void)
@@ -46,14 +47,14 @@ void agree_on_panels(const struct distributed_request *request, const struct pro
 }
 
 /* Of a call that route() has not seen on this rank. `reason` is NULL if the GPUs had it. */
-static void report_followed(const struct distributed_request *request, const char *reason, double began,
-                            double nested_before)
+static void report_followed(struct distributed_call *call, const char *reason)
 {
+    const struct distributed_request *request = call->request;
+    struct outcome outcome = {request->signature->name, reason ? ROUTE_CPU : ROUTE_GPU, reason,
+                              .shape = request_shape(request)};
+    stopwatch_stop(&call->watch, &outcome);
     if (!calls_are_reported())
         return;
-    struct outcome outcome = {request->signature->name, reason ? ROUTE_CPU : ROUTE_GPU, reason,
-                              .nested_seconds = reported_seconds - nested_before};
-    outcome.seconds = clock_seconds() - began - outcome.nested_seconds;
     char shape[128];
     sigset_t mask = signals_hold(0);
     request_describe(request, shape, sizeof shape);
@@ -61,18 +62,24 @@ static void report_followed(const struct distributed_request *request, const cha
     signals_release(&mask);
 }
 
-static void call_real_routine(struct distributed_call *call)
+static void call_real_routine(void *context)
 {
+    struct distributed_call *call = context;
     caller_state_restore(&call->caller);
     request_call_real(call->request, call->request->arguments);
     call->caller = caller_state_save();
 }
 
+static void abandon_watch(void *call)
+{
+    stopwatch_abandon(&((struct distributed_call *)call)->watch);
+}
+
 static void pass_on(struct distributed_call *call, const char *reason)
 {
-    double began = clock_seconds(), nested_before = reported_seconds;
-    call_real_routine(call);
-    report_followed(call->request, reason, began, nested_before);
+    call->watch = stopwatch_start();
+    call_guarded(call_real_routine, abandon_watch, call);
+    report_followed(call, reason);
 }
 
 static struct order await_order(const struct process_grid *grid)
@@ -85,7 +92,7 @@ static struct order await_order(const struct process_grid *grid)
 
 static void follow(struct distributed_call *call)
 {
-    double began = clock_seconds(), nested_before = reported_seconds;
+    call->watch = stopwatch_start();
     struct transfer transfer = {call->request, .grid = call->grid};
     struct order order = await_order(call->grid);
     if (order.step == ORDER_GATHER) {
@@ -98,9 +105,9 @@ static void follow(struct distributed_call *call)
     transfer_end(&transfer);
     if (order.step == ORDER_REAL) {
         agree_on_panels(call->request, call->grid);
-        call_real_routine(call);
+        rehearse_following(order.rehearsed_seconds, call_real_routine, call);
     }
-    report_followed(call->request, order.step == ORDER_REAL ? order.reason : NULL, began, nested_before);
+    report_followed(call, order.step == ORDER_REAL ? order.reason : NULL);
 }
 
 /* NULL if the leader is to decide. */
@@ -110,7 +117,7 @@ static const char *vote(const struct distributed_call *call)
     const struct settings *settings = settings_in_force();
     struct ballot own = {comparison_of(request_fingerprint(request)), !request->fits_local_arrays,
                          settings->skip && settings_skips(settings, request->signature->name),
-                         settings->offload == OFFLOAD_NEVER,
+                         settings->offload == OFFLOAD_NEVER && !settings->predict,
                          settings->offload == OFFLOAD_AUTO && !caller_rounds_to_nearest(&call->caller)},
                   all = {0};
     channel_join(&call->grid->channel, &own, &all, offsetof(struct ballot, rounds_otherwise) + sizeof(bool));
@@ -146,6 +153,7 @@ static void part_ways(void *context)
 {
     meeting.inside = false;
     meeting.panel_width = 0;
+    abandon_watch(context);
     inside_real_routine = ((const struct distributed_call *)context)->outer_inside_real_routine;
 }
 
@@ -190,7 +198,8 @@ bool dispatch_distributed(struct distributed_request *request, const struct mess
 {
     if (meeting.inside)
         return false;
-    struct distributed_call call = {request, NULL, caller_state_save(), inside_real_routine};
+    struct distributed_call call = {request, NULL, caller_state_save(),
+                                    .outer_inside_real_routine = inside_real_routine};
     bool answered = answer(&call, library);
     caller_state_restore(&call.caller);
     return answered;

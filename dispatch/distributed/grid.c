@@ -87,7 +87,7 @@ static const char *agree(struct process_grid *grid, bool out_of_memory)
     const struct channel *channel = &grid->channel;
     struct roll_call own = {comparison_of(presence_node()), affinity_of_team(),
                             settings_in_force()->offload == OFFLOAD_ALWAYS, .out_of_memory = out_of_memory};
-    if (may_ever_offload())
+    if (may_ever_offload() || settings_in_force()->predict)
         rank_set_add(&own.ranks, channel->rank);
     struct roll_call roll = join(channel, &own);
     while (grid->leader < channel->ranks && !rank_set_has(&roll.ranks, grid->leader))

@@ -132,7 +132,7 @@ static void run_on_cpu(struct operation *operation)
 {
     const struct distributed_request *request = led(operation)->local.request;
     const char *reason = operation->outcome.reason;
-    struct order order = {.step = ORDER_REAL};
+    struct order order = {.step = ORDER_REAL, .rehearsed_seconds = operation->rehearsed_seconds};
     strncat(order.reason, reason ? reason : "", sizeof order.reason - 1);
     give_order(led(operation), &order);
     agree_on_panels(request, led(operation)->transfer.grid);
@@ -164,6 +164,7 @@ void lead_call(const struct distributed_request *request, struct process_grid *g
                                         .release = release};
     operation->kind = &self.kind;
     operation->ranks = grid->team.ranks;
+    operation->outcome.shape = request_shape(request);
     /* The real routine's local calls are routed in their turn, as they are on the other ranks. */
     operation->lapack_matrix = request;
     route(operation);

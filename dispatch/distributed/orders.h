@@ -9,6 +9,7 @@ struct order {
     int32_t found;
     struct stage_ticket ticket;
     char reason[96];
+    double rehearsed_seconds; /* as in struct operation */
 };
 
 /* The leader's side of a call. Leaves the caller's state as route() does. */

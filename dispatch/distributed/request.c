@@ -160,6 +160,13 @@ uint64_t request_fingerprint(const struct distributed_request *request)
     return add_range(digest, &request->problem);
 }
 
+struct call_shape request_shape(const struct distributed_request *request)
+{
+    return (struct call_shape){
+        {row_count(request), request_integer(request, ARG_n), request_integer(request, ARG_k)},
+        request->problem.job};
+}
+
 void request_describe(const struct distributed_request *request, char *text, size_t size)
 {
     int64_t k = request->signature->is_product ? request->product.k : request->problem.k;

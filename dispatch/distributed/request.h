@@ -4,6 +4,7 @@
 #include "dispatch/distributed/layout.h"
 #include "dispatch/distributed/signature.h"
 #include "dispatch/lapack/job/problem.h"
+#include "dispatch/report/report.h"
 
 enum { PART_COUNT = ARG_values + 1 };
 
@@ -62,6 +63,9 @@ bool request_is_small(const struct distributed_request *request);
 
 /* Equal on ranks that were given the same call. */
 uint64_t request_fingerprint(const struct distributed_request *request);
+
+/* For the report. */
+struct call_shape request_shape(const struct distributed_request *request);
 
 /* For the log. */
 void request_describe(const struct distributed_request *request, char *text, size_t size);

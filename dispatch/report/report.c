@@ -20,6 +20,7 @@ struct books {
     int pid;
     struct tally *_Atomic own; /* for ULMS_REPORT and report_json */
     struct tally *shared;      /* for ULMS_TALLY */
+    struct saver saver;        /* in the shared one's prediction */
 };
 
 static struct books *_Atomic current_books;
@@ -27,7 +28,7 @@ static struct report_section *_Atomic sections;
 static atomic_bool restarted;
 static _Atomic int64_t process_began;
 
-_Thread_local double reported_seconds __attribute__((tls_model("initial-exec")));
+const char no_driver[] = "no NVIDIA driver is loaded";
 
 static void start_afresh_in_child(void)
 {
@@ -59,6 +60,7 @@ static void enrol(struct tally *tally, const struct settings *settings)
     tally->processes++;
     if (settings->devices.simulated)
         tally->simulated = true;
+    tally_name_card(tally, settings->predict);
 }
 
 static struct books *open_books(const struct settings *settings)
@@ -67,7 +69,7 @@ static struct books *open_books(const struct settings *settings)
     if (!mine)
         return NULL;
     *mine = (struct books){getpid(), settings->report || restarted ? tally_create(-1) : NULL,
-                           settings->tally ? tally_open(settings->tally) : NULL};
+                           .shared = settings->tally ? tally_open(settings->tally) : NULL};
     if (mine->own && process_began)
         timeline_restart(&mine->own->timeline, process_began);
     struct books *first = NULL;
@@ -81,6 +83,8 @@ static struct books *open_books(const struct settings *settings)
                     settings->tally);
     enrol(mine->own, settings);
     enrol(mine->shared, settings);
+    if (mine->shared)
+        savings_join(&mine->shared->prediction.savings, &mine->saver, mine->pid);
     return mine;
 }
 
@@ -134,10 +138,7 @@ static void log_call(const struct outcome *outcome, const char *shape)
 {
     if (outcome->route == ROUTE_CPU) {
         log_message(LOG_LEVEL_DEBUG, "%s %s: CPU (%s), %.3f ms", outcome->routine, shape,
-                    outcome->reason      ? outcome->reason
-                    : outcome->forwarded ? "never offloaded"
-                                         : "no reason given",
-                    outcome->seconds * 1e3);
+                    reason_of(outcome) ? reason_of(outcome) : "no reason given", outcome->seconds * 1e3);
         return;
     }
     char gpus[4 * MAX_GPUS] = "";
@@ -155,7 +156,6 @@ static void log_call(const struct outcome *outcome, const char *shape)
 
 void report_call(const struct outcome *outcome, const char *shape)
 {
-    reported_seconds += outcome->seconds;
     struct books *books = books_get();
     if (books && books->own)
         tally_count(books->own, outcome);
@@ -163,6 +163,19 @@ void report_call(const struct outcome *outcome, const char *shape)
         tally_count(books->shared, outcome);
     if (log_enabled(outcome->route == ROUTE_CPU ? LOG_LEVEL_DEBUG : LOG_LEVEL_INFO))
         log_call(outcome, shape ? shape : "");
+}
+
+void report_prediction(const struct predicted_change *change)
+{
+    struct books *books = books_get();
+    if (books && books->own) {
+        tally_count_prediction(books->own, change);
+        books->own->prediction.savings.total += change->saved_time;
+    }
+    if (books && books->shared) {
+        tally_count_prediction(books->shared, change);
+        savings_add(&books->shared->prediction.savings, &books->saver, change->saved_time);
+    }
 }
 
 static void write_json_members(const struct tally *tally, FILE *out)
@@ -184,6 +197,7 @@ static void write_table(const struct tally *tally, FILE *out)
     if (tally) {
         fprintf(out, "[ulms] report of %s, process %d\n", program_invocation_short_name, getpid());
         tally_write_table(tally, out);
+        tally_write_advice(tally, out);
     }
     for (const struct report_section *section = sections; section; section = section->next)
         section->write_table(out);

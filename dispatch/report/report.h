@@ -2,9 +2,23 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 
 enum route { ROUTE_CPU, ROUTE_GPU, ROUTE_HYBRID };
+
+enum { SHAPE_SIZES = 4 };
+
+/* m, n and k, then a batch's count; or a sparse product's four sizes. All 0 if unknown. */
+struct call_shape {
+    int64_t sizes[SHAPE_SIZES];
+    char job; /* LAPACK's, or 0 */
+};
+
+/* Of any number of calls. */
+struct spending {
+    double cpu_seconds, gpu_seconds, saved_seconds, bytes;
+};
 
 struct outcome {
     const char *routine; /* plain lower-case name, in static storage */
@@ -13,20 +27,57 @@ struct outcome {
     bool recovered;      /* a device failed and the CPU finished the call */
     unsigned gpus;       /* bit g: logical device g took part */
     double seconds;
-    double nested_seconds;        /* of reported calls that this one made, which `seconds` leaves out */
-    bool forwarded;               /* the routine is never offloaded, only timed */
+    struct spending nested; /* by reported calls that this one made, which the rest leaves out */
+    bool inner;             /* another reported call made this one, not the program */
+    bool forwarded;         /* such a call is never offloaded, only timed */
+    struct call_shape shape;
     double predicted_seconds;     /* for the route taken; 0 if there was no prediction */
     double predicted_cpu_seconds; /* likewise */
     double bytes_up, bytes_down, bytes_peer;
     double bytes_reused; /* of inputs that were on the GPU already */
 };
 
+/* A reason. A report that holds it points to ULMS_PREDICT. */
+extern const char no_driver[];
+
+static inline const char *reason_of(const struct outcome *outcome)
+{
+    return outcome->reason || !outcome->forwarded ? outcome->reason : "the routine is never offloaded";
+}
+
+static inline struct spending own_spending(const struct outcome *outcome)
+{
+    double bytes = outcome->bytes_up + outcome->bytes_down + outcome->bytes_peer;
+    if (outcome->route == ROUTE_CPU)
+        return (struct spending){outcome->seconds, .bytes = bytes};
+    double saved = outcome->predicted_cpu_seconds > 0 ? outcome->predicted_cpu_seconds - outcome->seconds : 0;
+    return (struct spending){0, outcome->seconds, saved, bytes};
+}
+
+static inline struct spending spending_plus(struct spending sum, double times, struct spending part)
+{
+    return (struct spending){sum.cpu_seconds + times * part.cpu_seconds,
+                             sum.gpu_seconds + times * part.gpu_seconds,
+                             sum.saved_seconds + times * part.saved_seconds, sum.bytes + times * part.bytes};
+}
+
+static inline double spending_seconds(struct spending spending)
+{
+    return spending.cpu_seconds + spending.gpu_seconds;
+}
+
 /* Counts the call and logs it: offloads at INFO, the rest at DEBUG. `shape` is for the log line, as in
  * "m=4 n=5 k=6", and may be NULL unless log_enabled(LOG_LEVEL_INFO). */
 void report_call(const struct outcome *outcome, const char *shape);
 
-/* The sum of this thread's reported times, so that a call can leave out those nested in it. */
-extern _Thread_local double reported_seconds __attribute__((tls_model("initial-exec")));
+/* What the card of ULMS_PREDICT would have changed since the last such news. Times are in nanoseconds. */
+struct predicted_change {
+    int64_t saved_time; /* of the process's wall time */
+    int64_t starts, gpu_calls, gpu_time;
+    int64_t busy_time; /* for which the process would have to wait for a start, if it ended now */
+};
+
+void report_prediction(const struct predicted_change *change);
 
 /* Whether anyone wants calls counted. Once this has been asked, the process writes its report at exit
  * even if it counts nothing. */

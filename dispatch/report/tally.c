@@ -56,10 +56,16 @@ void tally_restart(struct tally *tally, int64_t moment)
             continue;
         for (int i = 0; i < TOTAL_COUNT; i++)
             at->totals[i] = 0;
+        for (int i = 0; i < CALLED_COUNT; i++)
+            at->called[i] = 0;
         for (int i = 0; i < TALLY_REASONS; i++)
-            at->reason_calls[i] = 0;
+            at->reason_calls[i] = at->reason_time[i] = 0;
+        at->forwarded_calls = at->forwarded_time = 0;
         at->gpus = 0;
     }
+    struct tally_prediction *prediction = &tally->prediction;
+    prediction->savings.total = prediction->starts = prediction->gpu_calls = prediction->gpu_time = 0;
+    shapes_restart(&tally->shapes);
     timeline_restart(&tally->timeline, moment);
 }
 
@@ -94,7 +100,7 @@ static struct tally_routine *find_routine(struct tally *tally, const char *name)
     return NULL;
 }
 
-static void count_reason(struct tally_routine *routine, const char *reason)
+static int find_reason(struct tally_routine *routine, const char *reason)
 {
     uint64_t key = key_of(reason);
     int slot = 0;
@@ -102,13 +108,18 @@ static void count_reason(struct tally_routine *routine, const char *reason)
         slot++;
     if (slot == TALLY_REASONS - 1)
         claim(&routine->reasons[slot], key_of("other reasons"), "other reasons");
-    routine->reason_calls[slot]++;
+    return slot;
 }
 
-static void add(struct tally_routine *routine, enum total total, double amount)
+static int64_t whole(double amount)
 {
-    if (amount != 0 && __builtin_isless(__builtin_fabs(amount), 1e18))
-        atomic_fetch_add_explicit(&routine->totals[total], (int64_t)amount, memory_order_relaxed);
+    return __builtin_isless(__builtin_fabs(amount), 1e18) ? (int64_t)amount : 0;
+}
+
+static void add(_Atomic int64_t *total, double amount)
+{
+    if (amount != 0)
+        atomic_fetch_add_explicit(total, whole(amount), memory_order_relaxed);
 }
 
 static void count_wall_time(struct timeline *timeline, const struct outcome *outcome)
@@ -116,10 +127,47 @@ static void count_wall_time(struct timeline *timeline, const struct outcome *out
     enum activity activity = outcome->forwarded            ? ACTIVITY_FORWARDED
                              : outcome->route == ROUTE_CPU ? ACTIVITY_CPU
                                                            : ACTIVITY_GPU;
-    double length = (outcome->seconds + outcome->nested_seconds) * 1e9;
     int64_t now = timeline_now();
-    if (__builtin_isless(__builtin_fabs(length), 1e18))
-        timeline_add(timeline, activity, now - (int64_t)length, now);
+    timeline_add(timeline, activity,
+                 now - whole((outcome->seconds + spending_seconds(outcome->nested)) * 1e9), now);
+}
+
+static void count_covered(struct tally_routine *routine, const struct outcome *outcome)
+{
+    _Atomic int64_t *totals = routine->totals;
+    bool on_cpu = outcome->route == ROUTE_CPU;
+    add(&totals[on_cpu ? TOTAL_CPU_CALLS : TOTAL_GPU_CALLS], 1);
+    add(&totals[on_cpu ? TOTAL_CPU_TIME : TOTAL_GPU_TIME], outcome->seconds * 1e9);
+    add(&totals[on_cpu ? TOTAL_PREDICTED_CPU_TIME : TOTAL_PREDICTED_GPU_TIME],
+        outcome->predicted_seconds * 1e9);
+    add(&totals[TOTAL_HYBRID_CALLS], outcome->route == ROUTE_HYBRID);
+    add(&totals[TOTAL_RECOVERED_CALLS], outcome->recovered);
+    add(&totals[TOTAL_BYTES_UP], outcome->bytes_up);
+    add(&totals[TOTAL_BYTES_DOWN], outcome->bytes_down);
+    add(&totals[TOTAL_BYTES_PEER], outcome->bytes_peer);
+    add(&totals[TOTAL_BYTES_REUSED], outcome->bytes_reused);
+    add(&totals[TOTAL_SAVED_TIME], own_spending(outcome).saved_seconds * 1e9);
+    if (!on_cpu)
+        routine->gpus |= outcome->gpus;
+    else if (outcome->reason)
+        routine->reason_calls[find_reason(routine, outcome->reason)]++;
+}
+
+static void count_called(struct tally *tally, struct tally_routine *routine, const struct outcome *outcome)
+{
+    _Atomic int64_t *called = routine->called;
+    struct spending spent = spending_plus(own_spending(outcome), 1, outcome->nested);
+    bool on_cpu = outcome->route == ROUTE_CPU;
+    add(&called[on_cpu ? CALLED_CPU_CALLS : CALLED_GPU_CALLS], 1);
+    add(&called[CALLED_BYTES], spent.bytes);
+    add(&called[CALLED_GPU_TIME], spent.gpu_seconds * 1e9);
+    add(&called[CALLED_CPU_TIME], spent.cpu_seconds * 1e9);
+    add(&called[CALLED_SAVED_TIME], spent.saved_seconds * 1e9);
+    if (on_cpu && reason_of(outcome))
+        add(&routine->reason_time[find_reason(routine, reason_of(outcome))], spent.cpu_seconds * 1e9);
+    if (outcome->shape.sizes[1] > 0)
+        shapes_count(&tally->shapes, (unsigned)(routine - tally->routines), &outcome->shape,
+                     whole(spending_seconds(spent) * 1e9));
 }
 
 void tally_count(struct tally *tally, const struct outcome *outcome)
@@ -128,23 +176,28 @@ void tally_count(struct tally *tally, const struct outcome *outcome)
     struct tally_routine *routine = find_routine(tally, outcome->routine);
     if (!routine)
         return;
-    if (outcome->forwarded && !routine->forwarded)
-        routine->forwarded = true;
-    bool on_cpu = outcome->route == ROUTE_CPU;
-    add(routine, on_cpu ? TOTAL_CPU_CALLS : TOTAL_GPU_CALLS, 1);
-    add(routine, on_cpu ? TOTAL_CPU_TIME : TOTAL_GPU_TIME, outcome->seconds * 1e9);
-    add(routine, on_cpu ? TOTAL_PREDICTED_CPU_TIME : TOTAL_PREDICTED_GPU_TIME,
-        outcome->predicted_seconds * 1e9);
-    add(routine, TOTAL_HYBRID_CALLS, outcome->route == ROUTE_HYBRID);
-    add(routine, TOTAL_RECOVERED_CALLS, outcome->recovered);
-    add(routine, TOTAL_BYTES_UP, outcome->bytes_up);
-    add(routine, TOTAL_BYTES_DOWN, outcome->bytes_down);
-    add(routine, TOTAL_BYTES_PEER, outcome->bytes_peer);
-    add(routine, TOTAL_BYTES_REUSED, outcome->bytes_reused);
-    if (!on_cpu && outcome->predicted_cpu_seconds > 0)
-        add(routine, TOTAL_SAVED_TIME, (outcome->predicted_cpu_seconds - outcome->seconds) * 1e9);
-    if (!on_cpu)
-        routine->gpus |= outcome->gpus;
-    else if (outcome->reason)
-        count_reason(routine, outcome->reason);
+    if (outcome->forwarded) {
+        add(&routine->forwarded_calls, 1);
+        add(&routine->forwarded_time, outcome->seconds * 1e9);
+    } else {
+        count_covered(routine, outcome);
+    }
+    if (!outcome->inner)
+        count_called(tally, routine, outcome);
+}
+
+void tally_name_card(struct tally *tally, const char *card)
+{
+    struct tally_prediction *prediction = &tally->prediction;
+    if (card && !atomic_exchange(&prediction->named, true))
+        memcpy(prediction->card, card, strnlen(card, sizeof prediction->card - 1));
+}
+
+void tally_count_prediction(struct tally *tally, const struct predicted_change *change)
+{
+    struct tally_prediction *prediction = &tally->prediction;
+    prediction->starts += change->starts;
+    prediction->gpu_calls += change->gpu_calls;
+    prediction->gpu_time += change->gpu_time;
+    prediction->busy_until = timeline_now() + change->busy_time;
 }

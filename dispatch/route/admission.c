@@ -195,11 +195,13 @@ const char *admit_to_gpus(struct operation *operation)
     struct router *router = operation->routing->router;
     bool awaits_own_setup =
         operation->terms.setup_seconds > 0 && operation->prediction.setup->state == SETUP_LOADING;
-    int64_t ahead =
-        router->queued_nanoseconds - (awaits_own_setup ? nanoseconds(operation->terms.setup_seconds) : 0);
+    int64_t calls = router->queued_nanoseconds;
+    int64_t ahead = calls + router->loading_nanoseconds -
+                    (awaits_own_setup ? nanoseconds(operation->terms.setup_seconds) : 0);
     if (ahead > 0 &&
         ahead + operation->routing->queued_nanoseconds > nanoseconds(operation->terms.cpu_seconds))
-        return "the GPU is busy with other threads' calls";
+        return calls > 0 ? "the GPU is busy with other threads' calls"
+                         : "the GPU is loading another routine's kernels";
     return admit_setup(operation);
 }
 

@@ -1,6 +1,5 @@
 /* Where the program's memory is, as far as the CUDA hooks know. */
 #include "dispatch/route/gpus.h"
-#include "dispatch/route/reuse.h"
 
 _Atomic bool watching_allocations;
 static struct placement (*_Atomic locate_allocation)(const void *);
@@ -10,6 +9,7 @@ void watch_allocations(struct placement (*locate)(const void *memory))
     locate_allocation = locate;
     watching_allocations = true;
     small_call_limit = 0;
+    watching_vectors = true;
     small_gemv_side = 0;
 }
 

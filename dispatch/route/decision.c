@@ -5,12 +5,25 @@
 #include "dispatch/route/admission.h"
 #include "perfdb/model/arithmetic.h"
 
+#include <string.h>
+
 static const double builtin_doubt = 2.5, calibrated_doubt = 1.6;
 static const double least_margin = 1 / 0.95;
+
+static void note_shape(struct operation *operation)
+{
+    struct timing_key key = operation->kind->key(operation);
+    struct call_shape *shape = &operation->outcome.shape;
+    memcpy(shape->sizes, key.sizes, sizeof shape->sizes);
+    shape->job = (char)(operation->lapack_matrix ? key.options : 0);
+}
 
 const char *decision_screen(struct operation *operation)
 {
     const char *reason = operation->kind->screen(operation);
+    const struct stopwatch *watch = &operation->routing->watch;
+    if (watch->running && !watch->inner && !reason && operation->kind->key && !operation->ranks)
+        note_shape(operation);
     if (operation->residence == IN_DEVICE_MEMORY)
         return reason;
     const struct settings *settings = operation->platform->settings();
@@ -23,7 +36,8 @@ const char *decision_screen(struct operation *operation)
                                              : why_gpus_are_ruled_out();
     if (small)
         return "the call is small";
-    if (!caller_rounds_to_nearest(&operation->routing->caller) && settings->offload == OFFLOAD_AUTO)
+    if (!caller_rounds_to_nearest(&operation->routing->caller) &&
+        (settings->offload == OFFLOAD_AUTO || settings->predict))
         return "the program has chosen a rounding mode";
     return NULL;
 }
@@ -87,7 +101,8 @@ const char *decision_take(struct operation *operation, const struct machine *mac
     bool must_offload = operation->residence != IN_HOST_MEMORY;
     /* A simulated GPU's times say nothing of the one that it stands for. */
     operation->routing->learning = !must_offload && !calls_wait_for_gpus(settings) &&
-                                   settings->objective == OBJECTIVE_TIME && !settings->devices.simulated;
+                                   settings->objective == OBJECTIVE_TIME &&
+                                   (!settings->devices.simulated || settings->predict);
     operation->load = (struct cpu_load){1, greater(operation->routing->router->callers, 1)};
     if (operation->kind->key)
         operation->key = operation->kind->key(operation);

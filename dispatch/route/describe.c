@@ -2,6 +2,7 @@
 
 #include "dispatch/report/log.h"
 #include "perfdb/builtin/builtin.h"
+#include "perfdb/builtin/cards.h"
 
 #include <errno.h>
 #include <glob.h>
@@ -11,11 +12,26 @@
 
 /* On the heap, because the calling thread's stack may be small. */
 struct workspace {
+    const char *predicted; /* ULMS_PREDICT, if the machine is to have that card */
     struct cpu_properties cpu;
     struct profile profile;
     struct profile_status status;
     struct device_properties guesses[MAX_GPUS];
 };
+
+/* Another machine's profile gives its card and its links, but the calls run on this CPU. */
+static bool load_predicted_profile(const char *hardware, struct workspace *work)
+{
+    struct profile *profile = &work->profile;
+    snprintf(work->status.path, sizeof work->status.path, "%s", work->predicted);
+    if (profile_load(work->predicted, NULL, profile, work->status.problem) != PROFILE_GOOD)
+        return false;
+    if (!profile_suits(profile, hardware)) {
+        profile->machine.host.processor = (struct processor){0};
+        profile->host_samples.count = 0;
+    }
+    return true;
+}
 
 /* True if the profile can be used. */
 static bool load_profile(const struct settings *settings, struct workspace *work)
@@ -24,6 +40,8 @@ static bool load_profile(const struct settings *settings, struct workspace *work
     struct profile_status *status = &work->status;
     work->cpu = cpu_properties_read();
     profile_hardware(&work->cpu, settings->devices.simulated > 0, hardware);
+    if (work->predicted && !builtin_card_find(work->predicted))
+        return load_predicted_profile(hardware, work);
     if (settings->profile)
         snprintf(status->path, sizeof status->path, "%s", settings->profile);
     else if (!profile_default_path(hardware, status->path))
@@ -60,9 +78,13 @@ bool driver_is_present(void)
 
 static int guess_gpus(const struct device_list *devices, struct workspace *work)
 {
+    const struct machine *measured = &work->profile.machine;
+    if (work->predicted) {
+        work->guesses[0] = measured->gpus[0].properties;
+        return measured->gpu_count > 0;
+    }
     if (!devices->simulated && !driver_is_present())
         return 0;
-    const struct machine *measured = &work->profile.machine;
     int count = devices->simulated ? devices->simulated : devices->count ? devices->count : 1;
     count = count < MAX_GPUS ? count : MAX_GPUS;
     for (int g = 0; g < count; g++) {
@@ -99,9 +121,8 @@ static int cards_on_node(const struct settings *settings, struct node_share shar
     return cards;
 }
 
-static void note_ranks(const struct settings *settings, struct node_share share, struct host_model *host)
+static void note_ranks(int cards, struct node_share share, struct host_model *host)
 {
-    int cards = share.local_ranks > 1 ? cards_on_node(settings, share) : 1;
     host->local_ranks = share.local_ranks;
     host->card_sharers = (int)divide_up(share.local_ranks, cards);
     host->leads_card = share.local_rank < cards;
@@ -125,19 +146,22 @@ static void describe(const struct settings *settings, const struct device_proper
     if (calibrated)
         profile_apply(&work->profile, &work->cpu, machine);
     profile_clear(&work->profile);
-    note_ranks(settings, share, &machine->host);
+    note_ranks(share.local_ranks > 1 && !work->predicted ? cards_on_node(settings, share) : 1, share,
+               &machine->host);
     for (int g = 0; g < gpu_count && settings->fp64 != FP64_AUTO; g++)
         machine->gpus[g].processor.emulated_from = settings->fp64 == FP64_EMULATED;
 }
 
 static struct machine *new_machine(const struct settings *settings, const struct device_properties *gpus,
-                                   int gpu_count, struct rank_team team)
+                                   int gpu_count, struct rank_team team, const char *predicted)
 {
     int saved_errno = errno;
     struct workspace *work = calloc(1, sizeof *work);
     struct machine *machine = work ? malloc(sizeof *machine) : NULL;
-    if (machine)
+    if (machine) {
+        work->predicted = predicted;
         describe(settings, gpus, gpu_count, team, work, machine);
+    }
     free(work);
     errno = saved_errno;
     return machine;
@@ -146,7 +170,14 @@ static struct machine *new_machine(const struct settings *settings, const struct
 struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
                                  int gpu_count)
 {
-    return new_machine(settings, gpus, gpu_count, (struct rank_team){0});
+    return new_machine(settings, gpus, gpu_count, (struct rank_team){0}, NULL);
+}
+
+struct machine *machine_describe_predicted(const struct settings *settings, bool started)
+{
+    const struct device_properties *card = builtin_card_find(settings->predict), guess = typical_gpu(0);
+    return new_machine(settings, card && !started ? &guess : card, 1, (struct rank_team){0},
+                       settings->predict);
 }
 
 struct machine *machine_describe_team(const struct settings *settings, const struct machine *own,
@@ -155,7 +186,8 @@ struct machine *machine_describe_team(const struct settings *settings, const str
     struct device_properties *gpus = calloc(MAX_GPUS, sizeof *gpus);
     for (int g = 0; gpus && g < own->gpu_count; g++)
         gpus[g] = own->gpus[g].properties;
-    struct machine *machine = gpus ? new_machine(settings, gpus, own->gpu_count, team) : NULL;
+    struct machine *machine =
+        gpus ? new_machine(settings, gpus, own->gpu_count, team, settings->predict) : NULL;
     for (int g = 0; machine && g < own->gpu_count; g++)
         machine->gpus[g].processor.emulated_from = own->gpus[g].processor.emulated_from;
     free(gpus);

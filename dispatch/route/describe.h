@@ -38,6 +38,10 @@ bool driver_is_present(void);
 struct machine *machine_describe(const struct settings *settings, const struct device_properties *gpus,
                                  int gpu_count);
 
+/* Likewise, for this host with the one card of ULMS_PREDICT. Until it has started, only a profile tells which
+ * card that is. */
+struct machine *machine_describe_predicted(const struct settings *settings, bool started);
+
 /* Likewise, for a team that has the GPUs of `own`. */
 struct machine *machine_describe_team(const struct settings *settings, const struct machine *own,
                                       struct rank_team team);

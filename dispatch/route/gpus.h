@@ -19,7 +19,15 @@ extern _Atomic uint64_t small_call_limit;
 
 void set_small_call_limit(uint64_t limit);
 
-/* Sets it afresh, after the settings have changed or a report has been asked for. */
+/* Whether a report wants long vector calls timed. Unknown until the settings are read. */
+extern _Atomic enum vector_timing { TIMING_UNKNOWN, TIMING_OFF, TIMING_ON } vector_timing;
+
+/* Calls of level 1 are plain jumps unless this is true, and so are those of level 2 whose sides are shorter
+ * than these. They follow from vector_timing and watching_allocations. */
+extern _Atomic bool watching_vectors;
+extern _Atomic uint32_t small_gemv_side, small_triangle_side;
+
+/* Sets them all afresh, after the settings have changed or a report has been asked for. */
 void reset_small_call_limit(void);
 
 /* Reads the settings on first use and sets small_call_limit from them. */
@@ -30,8 +38,8 @@ bool call_is_small(double multiplications);
 
 /* start.c */
 
-/* Whether there is a driver or a simulated device, and ULMS_OFFLOAD is not never. Only a change of that
- * setting changes the answer, and asking starts nothing. */
+/* Whether there is a driver or a simulated device, and neither ULMS_OFFLOAD nor ULMS_PREDICT rules it out.
+ * Only a change of the former changes the answer, and asking starts nothing. */
 bool may_ever_offload(void);
 
 /* Why no call of this process can use a GPU any more, or NULL. */
@@ -55,6 +63,10 @@ const struct machine *known_machine(const char **reason);
 
 /* The same for the real GPUs, whatever ULMS_OFFLOAD says: starts the engine if need be, and waits. */
 const struct machine *started_machine(const char **reason);
+
+/* This host with the card of ULMS_PREDICT, as known_machine would have it before and after the start. NULL
+ * without memory. */
+const struct machine *predicted_machine(bool started);
 
 /* The GPUs that are open, or that will be once the engine has started. */
 unsigned open_gpu_mask(void);

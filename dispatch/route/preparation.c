@@ -21,10 +21,10 @@ static void load(struct preparation *preparation)
 {
     bool loaded = started_engine() && preparation->setup->state == SETUP_DONE;
     if (!loaded) {
-        process_router()->queued_nanoseconds += nanoseconds(preparation->seconds);
+        process_router()->loading_nanoseconds += nanoseconds(preparation->seconds);
         loaded = submit_job(&(struct job_terms){.gpu_seconds = preparation->seconds}, preparation->load, NULL,
                             &preparation->sample);
-        process_router()->queued_nanoseconds -= nanoseconds(preparation->seconds);
+        process_router()->loading_nanoseconds -= nanoseconds(preparation->seconds);
     }
     atomic_compare_exchange_strong(&preparation->setup->state, &(int){SETUP_LOADING},
                                    loaded ? SETUP_DONE : SETUP_NEEDED);

@@ -24,8 +24,6 @@ static const double largest_share = 0.85;
 const char matrix_changed[] = "the matrix has changed since it was copied to the GPU";
 static const char first_use[] = "the matrix is new, or has changed since its last use";
 
-_Atomic uint32_t small_gemv_side = 1024;
-
 static _Atomic bool turned_off;
 
 /* Threads that race lose an update, which only changes a prediction. */
@@ -149,7 +147,8 @@ static void sight(struct operation *operation, const struct machine *machine, st
     sighting_note_use(&sighting, fingerprint_of(block), costs);
     bool forced = operation->platform->settings()->offload == OFFLOAD_ALWAYS;
     input->due = forced ? sighting.uses > 1 : sighting_is_due(&sighting, costs);
-    if (input->due && !sighting.vetted && operation->platform->engine_state() == ENGINE_COLD) {
+    if (input->due && !sighting.vetted &&
+        (operation->routing->act.rehearsal || operation->platform->engine_state() == ENGINE_COLD)) {
         vet(operation, machine, block, &sighting);
         input->due = sighting.vetted;
     }
@@ -172,7 +171,7 @@ static void sight(struct operation *operation, const struct machine *machine, st
 static void tell(const struct operation *operation, const struct reusable *input)
 {
     const struct block *block = &input->block;
-    if (!input->why_not || block_bytes(block) < SMALLEST_KEPT_BYTES)
+    if (!input->why_not || block_bytes(block) < SMALLEST_KEPT_BYTES || operation->routing->act.rehearsal)
         return;
     reuse_report_refusal(input->why_not);
     log_message(LOG_LEVEL_DEBUG, "%s: the %" PRId64 " x %" PRId64 " matrix at %p is not kept: %s",
@@ -180,12 +179,23 @@ static void tell(const struct operation *operation, const struct reusable *input
                 input->why_not);
 }
 
+/* A rehearsal makes no copies, and has only the fingerprint to go by. */
+static bool has_copy(const struct operation *operation, struct reusable *input)
+{
+    if (!operation->routing->act.rehearsal)
+        return resident_seems_to_hold(&input->block, &input->whole);
+    if (block_bytes(&input->block) < SMALLEST_KEPT_BYTES)
+        return false;
+    struct sighting sighting = load(&input->block);
+    return sighting.kept && sighting.fingerprint == fingerprint_of(&input->block);
+}
+
 static void consider_input(struct operation *operation, const struct machine *machine, struct reusable *input)
 {
     input->whole = input->block;
     if (turned_off)
         input->why_not = "a kept matrix was once found stale";
-    else if (!(input->on_card = resident_seems_to_hold(&input->block, &input->whole)) &&
+    else if (!(input->on_card = has_copy(operation, input)) &&
              !(input->why_not = shape_obstacle(&input->block, machine)))
         sight(operation, machine, input);
     tell(operation, input);
@@ -272,6 +282,24 @@ static void note_use_of_copy(struct operation *operation, const struct reusable 
     if (!input->uploaded)
         operation->outcome.bytes_reused += block_bytes(&input->block);
     store(&input->whole, &sighting);
+}
+
+double reuse_rehearse(struct operation *operation, const struct machine *machine)
+{
+    double seconds = 0;
+    for (int i = 0; i < REUSABLE_INPUTS; i++) {
+        const struct reusable *input = &operation->reuse.inputs[i];
+        if (!input->on_card || is_repeated(&operation->reuse, i))
+            continue;
+        struct sighting sighting = load(&input->block);
+        if (input->due) {
+            seconds += costs_of(&input->block, machine).upload;
+            sighting_note_kept(&sighting, 0);
+        }
+        sighting.credit += lesser(sighting.gain, operation->terms.cpu_seconds - operation->terms.gpu_seconds);
+        store(&input->block, &sighting);
+    }
+    return seconds;
 }
 
 static void note_mishap(struct operation *operation, const struct machine *machine, struct reusable *input)

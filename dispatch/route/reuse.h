@@ -7,9 +7,6 @@
 /* A smaller matrix lies in the CPU's caches, and is read from there before a GPU can answer. */
 enum { SMALLEST_KEPT_BYTES = 16 << 20, REUSABLE_INPUTS = 2 };
 
-/* A gemv whose sides are both shorter is a plain jump. 0 once operands may be in GPU memory. */
-extern _Atomic uint32_t small_gemv_side;
-
 struct reusable {
     struct block block; /* set by screen, for a host matrix that the call only reads; else empty */
 
@@ -71,6 +68,9 @@ const char *reuse_consider(struct operation *operation, const struct machine *ma
 
 /* After run_on_gpus. True if a copy was not to be had, and the call is to be judged again without any. */
 bool reuse_conclude(struct operation *operation, const struct machine *machine, bool computed);
+
+/* In place of a job and reuse_conclude, in a rehearsal. Returns the time that uploading copies would take. */
+double reuse_rehearse(struct operation *operation, const struct machine *machine);
 
 /* Once the side is settled: credits each input with what a copy would have gained. */
 void reuse_note_missed_gain(const struct operation *operation);

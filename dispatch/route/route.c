@@ -9,6 +9,7 @@
 #include "dispatch/report/log.h"
 #include "dispatch/route/admission.h"
 #include "dispatch/route/decision.h"
+#include "dispatch/route/rehearsal.h"
 #include "perfdb/model/arithmetic.h"
 
 enum { MOST_RETRIES = 2 };
@@ -23,6 +24,11 @@ _Thread_local const void *routed_lapack_matrix __attribute__((tls_model("initial
 static double now(const struct operation *operation)
 {
     return operation->platform->clock_seconds();
+}
+
+static bool is_rehearsed(const struct operation *operation)
+{
+    return operation->routing->act.rehearsal;
 }
 
 static bool is_on_gpus(const struct operation *operation)
@@ -72,7 +78,7 @@ static const char *meet_gpus(struct operation *operation, const struct machine *
 /* Other callers may need the library's threads. */
 static bool may_borrow(const struct operation *operation)
 {
-    return operation->threads.find && operation->residence == IN_HOST_MEMORY &&
+    return operation->threads.find && operation->residence == IN_HOST_MEMORY && !is_rehearsed(operation) &&
            operation->routing->router->callers <= 1 && operation->platform->settings()->host_tuning;
 }
 
@@ -110,7 +116,9 @@ static const char lost_copy[] = "an input's copy on the GPU was lost";
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
     struct job_terms *terms = &operation->terms;
-    double start = now(operation), ahead = 1e-9 * (double)operation->routing->router->queued_nanoseconds;
+    const struct router *router = operation->routing->router;
+    double start = now(operation),
+           ahead = 1e-9 * (double)(router->queued_nanoseconds + router->loading_nanoseconds);
     /* Only the wait for the job can be left half done. */
     sigset_t mask = signals_hold(greater(terms->gpu_seconds + terms->setup_seconds + ahead, 1e-6));
     operation->outcome.route = ROUTE_GPU;
@@ -172,8 +180,8 @@ static const char *try_gpus(struct operation *operation)
         (!reason || operation->routing->learning))
         operation->routing->cold_machine = machine;
     enum head_start begun = HEAD_START_NONE;
-    if (!reason && finds_gpus_cold(operation) && kind->head_start && !reuse_has_copies(&operation->reuse) &&
-        start_rests_on_a_guess(operation, machine)) {
+    if (!reason && finds_gpus_cold(operation) && kind->head_start && !is_rehearsed(operation) &&
+        !reuse_has_copies(&operation->reuse) && start_rests_on_a_guess(operation, machine)) {
         double start = now(operation);
         if ((begun = kind->head_start(operation, machine)) == HEAD_START_ALL) {
             decision_learn(operation, (struct run_time){.seconds = now(operation) - start});
@@ -196,7 +204,7 @@ static const char *try_gpus(struct operation *operation)
     if (may_stay_on_cpu(operation))
         reason = admit_to_gpus(operation);
     if (!reason)
-        reason = run_on_gpus(operation, machine);
+        reason = (is_rehearsed(operation) ? rehearse_offload : run_on_gpus)(operation, machine);
     if (!reason && begun == HEAD_START_PART)
         operation->outcome.route = ROUTE_HYBRID;
     return reason;
@@ -232,9 +240,21 @@ static void run_on_cpu(struct operation *operation)
                          operation->routing->learning ? seconds : operation->terms.cpu_seconds);
 }
 
+static void rehearse_if_asked(struct operation *operation)
+{
+    struct routing *routing = operation->routing;
+    if (!operation->platform->settings()->predict || operation->residence != IN_HOST_MEMORY)
+        return;
+    struct router *router = rehearsal_enter(routing->router, &routing->act);
+    routing->router = router ? router : routing->router;
+    operation->platform = routing->router->platform;
+}
+
 static void compute(struct operation *operation)
 {
     const char *screened = decision_screen(operation);
+    if (!screened)
+        rehearse_if_asked(operation);
     if (operation->lapack_matrix)
         routed_lapack_matrix = operation->lapack_matrix;
     inside_real_routine |= operation->skipped;
@@ -255,11 +275,10 @@ static void compute(struct operation *operation)
         run_on_cpu(operation);
 }
 
-static void report(struct operation *operation, double seconds, double nested_seconds)
+static void report(struct operation *operation)
 {
     struct outcome *outcome = &operation->outcome;
-    outcome->seconds = seconds - nested_seconds;
-    outcome->nested_seconds = nested_seconds;
+    stopwatch_stop(&operation->routing->watch, outcome);
     outcome->predicted_seconds =
         outcome->route == ROUTE_CPU ? outcome->predicted_cpu_seconds : operation->terms.gpu_seconds;
     if (!log_enabled(LOG_LEVEL_INFO)) {
@@ -280,6 +299,8 @@ static void finish(struct operation *operation)
     if (operation->routing->counted)
         operation->routing->router->callers--;
     operation->routing->counted = false;
+    rehearsal_leave(&operation->routing->act);
+    stopwatch_abandon(&operation->routing->watch);
     if (operation->kind->release)
         operation->kind->release(operation);
     inside_real_routine = operation->routing->outer_inside_real_routine;
@@ -292,11 +313,11 @@ static void compute_and_report(void *context)
     struct operation *operation = context;
     inside_real_routine = !operation->lapack_matrix;
     settings_in_force();
-    bool reported = calls_are_reported();
-    double start = reported ? now(operation) : 0, nested_before = reported_seconds;
+    if (calls_are_reported())
+        operation->routing->watch = stopwatch_start();
     compute(operation);
-    if (reported)
-        report(operation, now(operation) - start, reported_seconds - nested_before);
+    if (operation->routing->watch.running)
+        report(operation);
     finish(operation);
 }
 
@@ -317,14 +338,14 @@ bool route_with(struct router *router, struct operation *operation)
     operation->routing = NULL;
     if (operation->raised)
         raise_exceptions(operation->raised);
-    return routing.computed;
+    return routing.computed && !routing.act.offloaded;
 }
 
 struct router *process_router(void)
 {
     static const struct platform platform = {clock_seconds,         settings_in_force, known_machine,
                                              started_machine,       engine_state,      prepare_in_background,
-                                             call_off_preparations, open_gpu_mask};
+                                             call_off_preparations, open_gpu_mask,     predicted_machine};
     static struct router router = {.platform = &platform};
     return &router;
 }
@@ -332,6 +353,7 @@ struct router *process_router(void)
 static void forget_callers(void)
 {
     process_router()->callers = 0;
+    rehearsal_resume_in_child(process_router()->rehearsal);
 }
 
 AROUND_FORK(FORK_ROUTER, .in_child = forget_callers)

@@ -94,6 +94,8 @@ struct operation {
     struct cpu_load load;
     struct prediction prediction;
     struct job_terms terms; /* the prediction, corrected by observed times */
+    double
+        rehearsed_seconds; /* in run_on_cpu: what the card of ULMS_PREDICT would take, if it had the call */
 
     struct routing *routing; /* route()'s own */
 };
@@ -112,6 +114,7 @@ struct platform {
     void (*prepare)(const struct preparation *);
     void (*call_off)(void);
     unsigned (*open_gpus)(void);
+    const struct machine *(*predicted_machine)(bool started);
 };
 
 /* For head_start: begins the start and the call's set-up, if they are due given this time on the CPU. */
@@ -135,6 +138,9 @@ void route_leave_real_routine(struct operation *operation);
 /* For what a failed device left undone of a call that the CPU cannot reach: tries the GPUs again with this
  * copy of the operation, or ends the program. */
 void route_again(struct operation *rest);
+
+/* Runs this rank's share of a call whose leader had these rehearsed_seconds. */
+void rehearse_following(double seconds, void (*real)(void *), void *context);
 
 /* These hold on the calling thread while route() runs, and are put back however it is left. */
 

@@ -1,7 +1,18 @@
 /* route()'s own state, which the kinds of operation do not see. */
 #pragma once
 
+#include "dispatch/report/stopwatch.h"
 #include "dispatch/route/route.h"
+
+/* One call's part in a rehearsal; see rehearsal.h. */
+struct act {
+    struct rehearsal *rehearsal; /* NULL outside one */
+    struct act *outer;
+    bool offloaded; /* the card would have been given this call, or one that it is a step of */
+    bool on_card;   /* and would have computed this one */
+    double began, waited;
+    int64_t queued_nanoseconds;
+};
 
 /* Of one call. */
 struct routing {
@@ -19,16 +30,19 @@ struct routing {
     double refused_seconds;             /* that the GPUs took to refuse the call */
     int64_t queued_nanoseconds;         /* its part of the router's */
     int retries;
+    struct stopwatch watch;
+    struct act act;
 };
 
 /* All that route() remembers. A process has one; a test makes its own, zeroed but for the platform. */
 struct router {
     const struct platform *platform;
     struct timings timings;
-    _Atomic int64_t queued_nanoseconds;
-    _Atomic int callers;        /* threads that are in a call which the GPUs might have */
-    _Atomic int64_t evidence;   /* the missed gains, as a share of a start; see admission.c */
-    _Atomic int64_t started_at; /* nanoseconds on the clock, as expected */
+    _Atomic int64_t queued_nanoseconds, loading_nanoseconds; /* of calls, and of set-ups in the background */
+    _Atomic int callers;                 /* threads that are in a call which the GPUs might have */
+    _Atomic int64_t evidence;            /* the missed gains, as a share of a start; see admission.c */
+    _Atomic int64_t started_at;          /* nanoseconds on the clock, as expected */
+    struct rehearsal *_Atomic rehearsal; /* allocated once ULMS_PREDICT needs it */
 };
 
 struct router *process_router(void);

@@ -3,8 +3,16 @@
 #include "dispatch/report/log.h"
 #include "dispatch/report/report.h"
 #include "dispatch/route/gpus.h"
+#include "dispatch/route/reuse.h"
+
+enum { SHORTEST_KEPT_SIDE = 1024 };
+_Static_assert(SHORTEST_KEPT_SIDE *SHORTEST_KEPT_SIDE * 16 <= SMALLEST_KEPT_BYTES,
+               "a matrix with shorter sides is never kept");
 
 _Atomic uint64_t small_call_limit;
+_Atomic enum vector_timing vector_timing;
+_Atomic bool watching_vectors = true;
+_Atomic uint32_t small_gemv_side, small_triangle_side;
 
 static bool every_call_counts(const struct settings *settings)
 {
@@ -22,12 +30,27 @@ void set_small_call_limit(uint64_t limit)
         small_call_limit = 0;
 }
 
+/* Likewise, until what they follow from has stood still. */
+static void set_vector_limits(void)
+{
+    bool timed, watched;
+    do {
+        timed = report_wanted();
+        watched = watching_allocations;
+        vector_timing = timed ? TIMING_ON : TIMING_OFF;
+        watching_vectors = timed || watched;
+        small_gemv_side = timed || watched ? 0 : SHORTEST_KEPT_SIDE;
+        small_triangle_side = timed ? 0 : SHORTEST_KEPT_SIDE;
+    } while (timed != report_wanted() || watched != watching_allocations);
+}
+
 const struct settings *settings_in_force(void)
 {
     static _Atomic bool applied;
     if (!applied) {
         sigset_t mask = signals_hold(0);
         set_small_call_limit(SMALLEST_CANDIDATE);
+        set_vector_limits();
         applied = true;
         /* The config file's wish for an early start is not known sooner. */
         if (settings_get()->start_early && may_ever_offload())
@@ -42,6 +65,7 @@ void reset_small_call_limit(void)
     settings_in_force();
     small_call_limit = 0;
     set_small_call_limit(SMALLEST_CANDIDATE);
+    set_vector_limits();
 }
 
 bool call_is_small(double multiplications)

@@ -2,6 +2,7 @@
 #include "devmem/copy/numa.h"
 #include "devmem/process/signals.h"
 #include "dispatch/report/log.h"
+#include "dispatch/report/report.h"
 #include "dispatch/route/describe.h"
 #include "dispatch/route/gpus.h"
 
@@ -110,6 +111,8 @@ const char *why_gpus_are_ruled_out(void)
 {
     if (settings_in_force()->offload == OFFLOAD_NEVER)
         return "ULMS_OFFLOAD is never";
+    if (settings_in_force()->predict)
+        return "ULMS_PREDICT is set";
     return engine_state() == ENGINE_UNAVAILABLE ? why_no_engine() : NULL;
 }
 
@@ -139,10 +142,23 @@ const struct machine *known_machine(const char **reason)
         return started_machine(reason);
     const struct machine *guess = described(&guessed, NULL);
     if (guess && guess->gpu_count == 0)
-        return no_machine(reason, "no NVIDIA driver is loaded");
+        return no_machine(reason, no_driver);
     *reason = guess ? NULL : "out of host memory";
     /* A guess would make the route depend on when the call came. */
     return settings_in_force()->reproducible ? started_machine(reason) : guess;
+}
+
+const struct machine *predicted_machine(bool started)
+{
+    static const struct machine *_Atomic known[2];
+    if (known[started])
+        return known[started];
+    sigset_t mask = signals_hold(0);
+    struct machine *built = machine_describe_predicted(settings_in_force(), started);
+    if (!atomic_compare_exchange_strong(&known[started], &(const struct machine *){NULL}, built))
+        free(built);
+    signals_release(&mask);
+    return known[started];
 }
 
 static const struct machine *describe_team(const struct machine *own, struct rank_team team)
@@ -187,5 +203,5 @@ bool may_ever_offload(void)
     if (device == UNKNOWN)
         device = settings->devices.simulated || driver_is_present() ? PRESENT : ABSENT;
     errno = saved_errno;
-    return device == PRESENT && settings->offload != OFFLOAD_NEVER;
+    return device == PRESENT && settings->offload != OFFLOAD_NEVER && !settings->predict;
 }

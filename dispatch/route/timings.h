@@ -9,7 +9,7 @@ struct timing_key {
     const void *library; /* equal for calls that reach the same one */
     const char *routine; /* compared by address */
     int64_t sizes[4];    /* 0 where there are fewer */
-    uint64_t options;
+    uint64_t options;    /* the lowest byte of a LAPACK call's is its job, for the report */
 };
 
 uint64_t timing_key_hash(const struct timing_key *key);

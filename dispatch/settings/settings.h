@@ -25,7 +25,8 @@ struct settings {
     int64_t tile;                                    /* 0: the planner chooses */
     const char *report, *trace, *profile, *cpu_blas; /* NULL when unset */
     const char *tally, *config, *skip;               /* likewise */
-    int threads;                                     /* 0 when unset */
+    const char *predict; /* likewise; a built-in card's name, or else a profile's path */
+    int threads;         /* 0 when unset */
     enum objective objective;
     bool reproducible;
     enum fp64_mode fp64;

@@ -1,6 +1,7 @@
 #include "dispatch/settings/table.h"
 
 #include "devmem/types/call.h"
+#include "perfdb/builtin/cards.h"
 #include "perfdb/profile/store.h"
 #include "perfdb/text/number.h"
 
@@ -271,6 +272,36 @@ PATH_PARSER(config)
 PATH_PARSER(cpu_blas)
 PATH_PARSER(tally)
 
+static bool looks_like_path(const char *text)
+{
+    return strpbrk(text, "/.");
+}
+
+/* The hint holds until the next call. */
+static const char *check_profile(const char *path)
+{
+    static char problem[PROFILE_PROBLEM_BYTES];
+    struct profile *profile = calloc(1, sizeof *profile);
+    if (!profile)
+        return "there is no memory to read it";
+    char found[PROFILE_PROBLEM_BYTES] = "the profile holds no GPU";
+    bool usable = profile_load(path, NULL, profile, found) == PROFILE_GOOD && profile->machine.gpu_count > 0;
+    profile_clear(profile);
+    free(profile);
+    return usable ? ACCEPTED : memcpy(problem, found, sizeof problem);
+}
+
+static const char *parse_predict(const char *text, struct settings *settings)
+{
+    const struct device_properties *card = builtin_card_find(text);
+    const char *hint = card || means_none(text) ? ACCEPTED
+                       : looks_like_path(text)  ? check_profile(text)
+                                                : "a path must hold a / or a dot";
+    if (!hint)
+        settings->predict = card ? card->name : means_none(text) ? NULL : text;
+    return hint;
+}
+
 /* site_folder reads the variable for itself. */
 static const char *parse_site(const char *text, struct settings *settings)
 {
@@ -282,6 +313,8 @@ void settings_reconcile(struct settings *settings)
 {
     if (settings->devices.none)
         settings->offload = OFFLOAD_NEVER;
+    if (settings->predict && !settings->report && !settings->tally)
+        settings->report = "stderr";
 }
 
 const struct settings default_settings = {
@@ -316,6 +349,9 @@ const struct setting setting_table[SETTING_COUNT] = {
      "Totals for each routine, written at exit: a table on stderr, or JSON in a file. In the path, %p is "
      "the process id, %h the host name and %% a percent sign.",
      parse_report, SETTING_PATH | SETTING_PATTERN},
+    {"PREDICT", NULL, BUILTIN_CARD_NAMES "a profile's path or none", "none",
+     "Keeps every call on the CPU, and has the report predict the wall time with that card. Needs no GPU.",
+     parse_predict, SETTING_PATH | SETTING_OR_NAME},
     {"TRACE", NULL, "a path or none", "none",
      "Where to write a Chrome trace-event file of transfers and kernels. %p and %h work as for the report.",
      parse_trace, SETTING_PATH | SETTING_PATTERN},
@@ -371,6 +407,8 @@ const struct setting setting_table[SETTING_COUNT] = {
 bool is_relative_path(const struct setting *row, const char *text)
 {
     bool on = false;
+    if ((row->traits & SETTING_OR_NAME) && !looks_like_path(text))
+        return false;
     return (row->traits & SETTING_PATH) && !strchr("/$", *text) && !same_word(text, "stderr") &&
            !same_word(text, "none") && !read_switch(text, &on);
 }

@@ -8,6 +8,7 @@ enum setting_trait {
     SETTING_PATTERN = 2,     /* a path in which % has a meaning */
     SETTING_FINDS_FILES = 4, /* needed before any config file is read, so none can set it */
     SETTING_CHANGEABLE = 8,  /* while the program runs */
+    SETTING_OR_NAME = 16,    /* a path only if it holds a / or a dot */
 };
 
 struct setting {
@@ -21,7 +22,7 @@ struct setting {
     unsigned traits;
 };
 
-enum { SETTING_COUNT = 23 };
+enum { SETTING_COUNT = 24 };
 
 extern const struct setting setting_table[SETTING_COUNT];
 extern const struct settings default_settings;

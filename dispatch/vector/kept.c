@@ -117,7 +117,7 @@ static void describe(const struct operation *operation, char *text, size_t size)
     vector_describe(call_of(operation), text, size);
 }
 
-static bool is_in_host_memory(const struct vector_call *call)
+bool vector_call_is_in_host_memory(const struct vector_call *call)
 {
     struct placement placements[] = {locate_memory(call->a.data), locate_memory(call->y.data),
                                      locate_memory(call->x.data ? call->x.data : call->y.data)};
@@ -140,7 +140,7 @@ bool dispatch_kept_vector(const struct vector_call *call, const struct real_vect
     uint64_t elements = 0;
     if (__builtin_mul_overflow(call->m, call->n, &elements) ||
         elements < SMALLEST_KEPT_BYTES / element_size(call->element) || small_call_limit == UINT64_MAX ||
-        routed_lapack_matrix || !is_wanted() || !is_in_host_memory(call))
+        routed_lapack_matrix || !is_wanted() || !vector_call_is_in_host_memory(call))
         return false;
     struct kept_call self = {
         {&kind, .outcome.routine = vector_name(call), .threads = real->threads}, call, real};

@@ -11,6 +11,8 @@ struct real_vector_routine {
     struct thread_source threads;
 };
 
+bool vector_call_is_in_host_memory(const struct vector_call *call);
+
 /* Computes and reports a valid, non-empty call on either side. False, with nothing done, for a call that
  * could never gain, which is for the real routine. */
 bool dispatch_kept_vector(const struct vector_call *call, const struct real_vector_routine *real);

@@ -1,1 +1,1 @@
-core_sources += files('host.c', 'job.c', 'kept.c', 'vector.c')
+core_sources += files('host.c', 'job.c', 'kept.c', 'timed.c', 'vector.c')

@@ -1,6 +1,6 @@
 #include "interpose/lapack/timed.h"
 
-#include "devmem/process/exits.h"
+#include "dispatch/report/stopwatch.h"
 #include "dispatch/route/route.h"
 #include "interpose/entry/entry.h"
 
@@ -46,12 +46,7 @@ static void leave_timed_routine(void *context)
 __attribute__((noinline)) static void time_call(struct timed_call *call, struct caller_state *state)
 {
     struct outcome outcome = {.routine = call->binding->symbol->routine, .forwarded = true};
-    double start = clock_seconds(), reported_before = reported_seconds;
-    caller_state_restore(state);
-    call_guarded(call_real_routine, leave_timed_routine, call);
-    *state = caller_state_save();
-    outcome.nested_seconds = reported_seconds - reported_before;
-    outcome.seconds = clock_seconds() - start - outcome.nested_seconds;
+    time_real_routine(&outcome, state, call_real_routine, leave_timed_routine, call);
     report_call(&outcome, NULL);
 }
 

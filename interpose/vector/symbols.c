@@ -1,7 +1,9 @@
 /* gemv, symv, hemv, trmv, trsv, axpy, dot, scal, nrm2 and copy. They are plain jumps until the program gets
- * memory from CUDA, but for those of large matrices, and for long copies once host tuning has begun. */
+ * memory from CUDA or a report is wanted, but for those of large matrices, and for long copies once host
+ * tuning has begun. */
 #include "devmem/types/scalar.h"
 #include "dispatch/vector/kept.h"
+#include "dispatch/vector/timed.h"
 #include "dispatch/vector/vector.h"
 #include "interpose/blas/level3.h"
 #include "interpose/entry/entry.h"
@@ -143,10 +145,14 @@ static bool normalise_gemv(struct vector_call *call, int layout)
 
 /* gfortran returns a complex value in registers; Intel's convention and f2c's write it through a hidden
  * first argument. Either way this call has a length of -1, and only the second kind clears that word. */
-static bool has_hidden_result(void *routine)
+static bool result_is_hidden(const struct binding *binding)
 {
+    const struct vector_routine *routine = binding->symbol->data;
+    if ((routine->operation != VECTOR_DOT && routine->operation != VECTOR_DOTC) ||
+        !element_is_complex(routine->element) || spelling_is_cblas(binding->spelling))
+        return false;
     int64_t first[2] = {-1, -1}, rest[2] = {-1, -1};
-    void (*dot)(void *, void *, void *, void *, void *, void *) = routine;
+    void (*dot)(void *, void *, void *, void *, void *, void *) = binding->real;
     dot(first, rest, rest, rest, rest, rest);
     return first[0] != -1;
 }
@@ -178,16 +184,16 @@ static bool read_call(const struct binding *binding, const struct arguments *arg
     return call->n > 0 && !reader->scalar_missing;
 }
 
-static bool handle_vector(const struct binding *binding, struct arguments *arguments)
+static bool handle_gpu_memory(const struct binding *binding, struct arguments *arguments)
 {
-    if (!call_is_from_program())
+    if (!watching_allocations || !call_is_from_program())
         return false;
     const struct vector_routine *routine = binding->symbol->data;
     struct vector_call call = {.operation = routine->operation, .element = routine->element};
     bool cblas = spelling_is_cblas(binding->spelling);
     enum element result_element = call.operation == VECTOR_NRM2 ? element_real(call.element) : call.element;
     bool complex_result = vector_call_reduces(&call) && element_is_complex(result_element);
-    bool hidden_result = complex_result && !cblas && has_hidden_result(binding->real);
+    bool hidden_result = result_is_hidden(binding);
 
     struct reader reader;
     struct scalar result = {0};
@@ -234,10 +240,52 @@ static bool handle_host_matrix(const struct binding *binding, struct arguments *
     return dispatch_kept_vector(&call, &callers.real);
 }
 
+struct reducing_routine {
+    struct real_vector_routine real;
+    const struct binding *binding;
+    struct arguments *arguments;
+};
+
+/* Hands back both registers that may hold a result, whatever its type and the library's convention. */
+static void forward_reduction(const struct real_vector_routine *real)
+{
+    const struct reducing_routine *routine = (const struct reducing_routine *)real;
+    struct registers {
+        double first, second;
+    } (*reduce)(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t) = routine->binding->real;
+    const uintptr_t *w = routine->arguments->words;
+    struct registers result = reduce(w[0], w[1], w[2], w[3], w[4], w[5]);
+    memcpy(routine->arguments->floats, &result, sizeof result);
+    routine->arguments->result = w[0];
+}
+
+static bool handle_timed(const struct binding *binding, struct arguments *arguments)
+{
+    if (vector_timing == TIMING_OFF || !call_is_from_program() || !vector_calls_are_timed())
+        return false;
+    const struct vector_routine *routine = binding->symbol->data;
+    struct vector_call call = {.operation = routine->operation, .element = routine->element};
+    struct reader reader;
+    if (!read_call(binding, arguments, result_is_hidden(binding), &call, &reader))
+        return false;
+    struct reducing_routine reducing = {{.forward = forward_reduction}, binding, arguments};
+    struct callers_routine callers = {{.forward = forward}, binding, &reader};
+    return time_vector_call(&call, vector_call_reduces(&call) ? &reducing.real : &callers.real);
+}
+
+static bool handle_vector(const struct binding *binding, struct arguments *arguments)
+{
+    return handle_gpu_memory(binding, arguments) || handle_timed(binding, arguments);
+}
+
+static bool handle_triangle(const struct binding *binding, struct arguments *arguments)
+{
+    return handle_host_matrix(binding, arguments) || handle_timed(binding, arguments);
+}
+
 static bool handle_gemv(const struct binding *binding, struct arguments *arguments)
 {
-    return (watching_allocations && handle_vector(binding, arguments)) ||
-           handle_host_matrix(binding, arguments);
+    return handle_gpu_memory(binding, arguments) || handle_triangle(binding, arguments);
 }
 
 static bool handle_host_copy(const struct binding *binding, struct arguments *arguments)
@@ -248,13 +296,13 @@ static bool handle_host_copy(const struct binding *binding, struct arguments *ar
 
 static bool handle_copy(const struct binding *binding, struct arguments *arguments)
 {
-    return (watching_allocations && handle_vector(binding, arguments)) ||
-           handle_host_copy(binding, arguments);
+    return handle_gpu_memory(binding, arguments) || handle_host_copy(binding, arguments) ||
+           handle_timed(binding, arguments);
 }
 
 // clang-format off
 #define EXPORT(spelling, prefix, suffix, name, data) \
-    EXPORT_HANDLED_IF(spelling, prefix, suffix, name, handle_vector, data, watching_allocations)
+    EXPORT_HANDLED_IF(spelling, prefix, suffix, name, handle_vector, data, watching_vectors)
 #define NAMED(fortran, cblas, operation, element) \
     static const struct vector_routine routine_##fortran = {VECTOR_##operation, ELEMENT_##element}; \
     EXPORT(SPELLING_FORTRAN, , _, fortran, &routine_##fortran) \
@@ -268,7 +316,7 @@ static bool handle_copy(const struct binding *binding, struct arguments *argumen
 /* The wheels' copies are of NumPy's own arrays, which are in host memory. */
 #define EXPORT_COPY(interface, width, prefix, suffix, name) \
     EXPORT_STUB(prefix##name##suffix, SPELLING_##interface##width, name, handle_copy, &routine_##name, \
-                STUB_JUMP_IF("watching_allocations", "entry_handle") STUB_JUMP_IF_LONG_COPY(interface) \
+                STUB_JUMP_IF("watching_vectors", "entry_handle") STUB_JUMP_IF_LONG_COPY(interface) \
                 STUB_JUMP("entry_forward")) \
     EXPORT_STUB(scipy_##prefix##name##suffix, SPELLING_WHEEL_##interface##width, name, handle_host_copy, \
                 &routine_##name, STUB_JUMP_IF_LONG_COPY(interface) STUB_JUMP("entry_forward"))
@@ -285,9 +333,9 @@ static bool handle_copy(const struct binding *binding, struct arguments *argumen
     CBLAS_SPELLINGS(EXPORT_MATRIX, name, handler, CBLAS_##shape##_TEST)
 #define LEVEL_2(letter, symmetric, element) \
     MATRIX(letter##gemv, GEMV, element, handle_gemv, GEMV) \
-    MATRIX(letter##symmetric, SYMV, element, handle_host_matrix, SYMV) \
-    MATRIX(letter##trmv, TRMV, element, handle_host_matrix, TRIANGULAR) \
-    MATRIX(letter##trsv, TRSV, element, handle_host_matrix, TRIANGULAR)
+    MATRIX(letter##symmetric, SYMV, element, handle_triangle, SYMV) \
+    MATRIX(letter##trmv, TRMV, element, handle_triangle, TRIANGULAR) \
+    MATRIX(letter##trsv, TRSV, element, handle_triangle, TRIANGULAR)
 
 LEVEL_2(s, symv, S) LEVEL_2(d, symv, D) LEVEL_2(c, hemv, C) LEVEL_2(z, hemv, Z)
 ALL(axpy, AXPY) ALL(scal, SCAL)

@@ -1,8 +1,9 @@
 #include "perfdb/builtin/builtin.h"
 
+#include "perfdb/builtin/cards.h"
 #include "perfdb/model/arithmetic.h"
 
-#include <stdio.h>
+#include <string.h>
 
 /* The fractions of their nominal peaks that a tuned gemm and a streaming kernel reach. */
 static const double cpu_gemm_efficiency = 0.78, gpu_double_efficiency = 0.89, gpu_single_efficiency = 0.8,
@@ -11,19 +12,9 @@ static const double pcie4_bandwidth = 31.5e9;
 
 struct device_properties typical_gpu(int card)
 {
-    struct device_properties gpu = {
-        .name = "typical data-centre GPU",
-        .card = card,
-        .major = 9,
-        .multiprocessors = 132,
-        .clock_hz = 1.98e9,
-        .single_to_double_ratio = 2,
-        .memory_bytes = (size_t)80 << 30,
-        .l2_bytes = 50 << 20,
-        .memory_bandwidth = 3.35e12,
-        .link_bandwidth = 2 * pcie4_bandwidth,
-        .numa_node = -1,
-    };
+    struct device_properties gpu = *builtin_card_find("h100");
+    strcpy(gpu.name, "typical data-centre GPU");
+    gpu.card = card;
     return gpu;
 }
 

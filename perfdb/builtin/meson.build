@@ -1,1 +1,1 @@
-core_sources += files('builtin.c', 'lapack.c')
+core_sources += files('builtin.c', 'cards.c', 'lapack.c')

@@ -19,9 +19,12 @@ static const char help[] =
     "Options:\n"
     "  --report         end with a table of the calls of PROGRAM and all its children, on stderr\n"
     "  --report=PATH    have each process write its totals as JSON (%p is the process id)\n"
+    "  --predict=CARD   stay on the CPU, and predict the wall time with that card; needs no GPU.\n"
+    "                   CARD is h100, a100, rtx4090, another that 'ulms config --help' lists, or a profile\n"
     "  --SETTING=VALUE  any setting that 'ulms config' lists, such as --offload=always or --reproducible\n\n"
     "Examples:\n"
     "  ulms run --report -- python3 fit.py\n"
+    "  ulms run --report --predict=h100 -- python3 fit.py      # would a GPU help?\n"
     "  ulms run --devices=0,2 --memory-factor=40 -- ./solver input.dat\n"
     "  ulms run --report --offload=never -- Rscript model.R    # only profile\n";
 
@@ -66,6 +69,15 @@ static void explain_silence(const char *program)
                                        : "unless a static BLAS or a cleared environment hid its calls,");
 }
 
+static void tell_failure(const char *program, int status)
+{
+    if (WIFEXITED(status))
+        fprintf(stderr, "[ulms] %s failed with exit status %d\n", program, WEXITSTATUS(status));
+    else
+        fprintf(stderr, "[ulms] %s was ended by signal %d (%s)\n", program, WTERMSIG(status),
+                strsignal(WTERMSIG(status)));
+}
+
 static int run_with_report(char **argv)
 {
     struct tally *tally = shared_tally_begin();
@@ -82,9 +94,14 @@ static int run_with_report(char **argv)
     if (tally->processes > 1)
         fprintf(stderr, ", summed over %d processes", tally->processes);
     fputc('\n', stderr);
-    tally_write_table(tally, stderr);
-    if (tally->processes == 0)
+    if (status == 0 || tally->processes > 0)
+        tally_write_table(tally, stderr);
+    if (status != 0)
+        tell_failure(argv[0], status);
+    else if (tally->processes == 0)
         explain_silence(argv[0]);
+    else
+        tally_write_advice(tally, stderr);
     fflush(stderr);
     return end_like(status);
 }
@@ -132,7 +149,8 @@ int run_main(int argc, char **argv)
         return usage_error("run", "no program to run");
     preload_library();
     argv = with_julia_file(argv);
-    if (report)
+    const char *card = getenv("ULMS_PREDICT");
+    if (report || (card && *card && !means_none(card) && !getenv("ULMS_REPORT")))
         return run_with_report(argv);
     execute(argv);
 }

@@ -57,7 +57,8 @@ static void count_nested(void)
     usleep(100000);
     offload_slowly(NULL);
     report_call(
-        &(struct outcome){.routine = "zgees", .forwarded = true, .seconds = 0.1, .nested_seconds = 0.1}, "");
+        &(struct outcome){.routine = "zgees", .forwarded = true, .seconds = 0.1, .nested.gpu_seconds = 0.1},
+        "");
 }
 
 static void count_reasons(void)

@@ -122,6 +122,11 @@ static unsigned first_gpu(void)
     return 1;
 }
 
+static const struct machine *card_to_predict(bool started)
+{
+    return started ? world.actual : process.guess;
+}
+
 /* Plans are remembered by the machine's address, so each kind of card keeps its own. */
 static struct machine *machine_with(struct device_properties card)
 {
@@ -141,7 +146,7 @@ void world_begin(struct device_properties card)
 {
     static const struct platform platform = {virtual_clock,           virtual_settings, virtual_machine,
                                              virtual_started_machine, virtual_state,    virtual_prepare,
-                                             virtual_call_off,        first_gpu};
+                                             virtual_call_off,        first_gpu,        card_to_predict};
     struct device_properties guess = typical_gpu(0);
     strcpy(guess.name, "a guess");
     world = (struct world){.actual = machine_with(card)};
