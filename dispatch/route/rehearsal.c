@@ -200,6 +200,16 @@ static double wait_for_setups(struct operation *operation)
     return wait;
 }
 
+/* A product that is planned to take clearly less than its kernels would has left the rest to the CPU. */
+static double cpu_share_of(const struct operation *operation)
+{
+    const double least_share = 0.05;
+    const struct prediction *prediction = &operation->prediction;
+    double share =
+        operation->kind->head_start ? 1 - prediction->gpu_seconds / prediction->card.kernel_seconds : 0;
+    return share > least_share ? share : 0;
+}
+
 const char *rehearse_offload(struct operation *operation, const struct machine *machine)
 {
     struct routing *routing = operation->routing;
@@ -218,6 +228,7 @@ const char *rehearse_offload(struct operation *operation, const struct machine *
     operation->kind->run_on_cpu(operation);
     route_leave_real_routine(operation);
 
+    own = greater(own, cpu_share_of(operation) * (now() - start));
     /* A team of threads is done when its last call is, so those that came later count as well. */
     double queue = 1e-9 * greater((double)ahead, (double)(current()->submitted - submitted));
     /* The card finds no error by itself: it refuses the call, and the real routine has it after all. */

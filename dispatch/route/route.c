@@ -180,8 +180,8 @@ static const char *try_gpus(struct operation *operation)
         (!reason || operation->routing->learning))
         operation->routing->cold_machine = machine;
     enum head_start begun = HEAD_START_NONE;
-    if (!reason && finds_gpus_cold(operation) && kind->head_start && !is_rehearsed(operation) &&
-        !reuse_has_copies(&operation->reuse) && start_rests_on_a_guess(operation, machine)) {
+    if (!reason && finds_gpus_cold(operation) && kind->head_start && !reuse_has_copies(&operation->reuse) &&
+        start_rests_on_a_guess(operation, machine)) {
         double start = now(operation);
         if ((begun = kind->head_start(operation, machine)) == HEAD_START_ALL) {
             decision_learn(operation, (struct run_time){.seconds = now(operation) - start});

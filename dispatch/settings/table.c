@@ -284,11 +284,14 @@ static const char *check_profile(const char *path)
     struct profile *profile = calloc(1, sizeof *profile);
     if (!profile)
         return "there is no memory to read it";
-    char found[PROFILE_PROBLEM_BYTES] = "the profile holds no GPU";
-    bool usable = profile_load(path, NULL, profile, found) == PROFILE_GOOD && profile->machine.gpu_count > 0;
+    char found[PROFILE_PROBLEM_BYTES];
+    const char *hint = profile_load(path, NULL, profile, found) != PROFILE_GOOD
+                           ? memcpy(problem, found, sizeof problem)
+                       : profile->machine.gpu_count == 0 ? "the profile holds no GPU"
+                                                         : ACCEPTED;
     profile_clear(profile);
     free(profile);
-    return usable ? ACCEPTED : memcpy(problem, found, sizeof problem);
+    return hint;
 }
 
 static const char *parse_predict(const char *text, struct settings *settings)

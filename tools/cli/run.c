@@ -123,6 +123,12 @@ static char **with_julia_file(char **argv)
     return longer;
 }
 
+static bool is_set(const char *variable)
+{
+    const char *value = getenv(variable);
+    return value && *value && !means_none(value);
+}
+
 int run_main(int argc, char **argv)
 {
     (void)argc;
@@ -149,8 +155,7 @@ int run_main(int argc, char **argv)
         return usage_error("run", "no program to run");
     preload_library();
     argv = with_julia_file(argv);
-    const char *card = getenv("ULMS_PREDICT");
-    if (report || (card && *card && !means_none(card) && !getenv("ULMS_REPORT")))
+    if (report || (is_set("ULMS_PREDICT") && !is_set("ULMS_REPORT")))
         return run_with_report(argv);
     execute(argv);
 }

@@ -2,6 +2,12 @@ reporter = executable('reporter', 'reporter.c', dependencies: core_dep)
 test('report', python, args: files('test_report.py'), depends: reporter, env: test_env, suite: 'report',
      timeout: 300)
 
+sleeper = executable('sleeper', 'sleeper.c', dependencies: core_dep)
+test('prediction', python, args: files('test_prediction.py'), depends: [sleeper, product_needs], env: test_env, suite: 'report',
+     timeout: 120)
+test('profiled calls', python, args: files('test_profiled_calls.py'), depends: product_needs, env: test_env,
+     suite: 'report', timeout: 120)
+
 if cmocka.found()
   program = executable('test_timeline', 'test_timeline.c', dependencies: [core_dep, cmocka])
   sanitized += program

@@ -1,4 +1,5 @@
 /* Counts made-up calls, for test_report.py. Each argument is one step. */
+#include "devmem/process/threads.h"
 #include "dispatch/report/log.h"
 #include "dispatch/report/report.h"
 
@@ -54,19 +55,53 @@ static void *offload_slowly(void *unused)
 
 static void count_nested(void)
 {
-    usleep(100000);
-    offload_slowly(NULL);
-    report_call(
-        &(struct outcome){.routine = "zgees", .forwarded = true, .seconds = 0.1, .nested.gpu_seconds = 0.1},
-        "");
+    usleep(200000);
+    report_call(&(struct outcome){.routine = "zgemm",
+                                  .route = ROUTE_GPU,
+                                  .seconds = 0.1,
+                                  .inner = true,
+                                  .predicted_cpu_seconds = 1.1},
+                "");
+    report_call(&(struct outcome){.routine = "zgees",
+                                  .forwarded = true,
+                                  .seconds = 0.1,
+                                  .nested = {.gpu_seconds = 0.1, .saved_seconds = 1}},
+                "");
 }
 
 static void count_reasons(void)
 {
     static const char *const reasons[] = {"first", "second", "third", "fourth", "fifth", "sixth"};
     for (int i = 0; i < 6; i++)
-        for (int calls = 6 - i; calls > 0; calls--)
-            report_call(&(struct outcome){.routine = "dgeev", .reason = reasons[i], .seconds = 1}, "");
+        for (int calls = 0; calls <= i; calls++)
+            report_call(&(struct outcome){.routine = "dgeev",
+                                          .reason = reasons[i],
+                                          .seconds = 60.0 / (i + 1) / (i + 1)},
+                        "");
+    report_call(&(struct outcome){.routine = "dgels", .reason = "second", .seconds = 40}, "");
+}
+
+/* Of a second or so, most goes to one routine, a little to two, and next to none to two more. */
+static void count_slight_rows(void)
+{
+    static const char *const names[] = {"dgesv", "dposv", "dsysv", "dtrtri", "dpotri"};
+    static const double shares[] = {0.5, 0.008, 0.007, 1e-6, 1e-6};
+    double start = clock_seconds();
+    usleep(500000);
+    double whole = clock_seconds() - start;
+    for (int i = 4; i >= 0; i--) {
+        usleep((useconds_t)(i ? 1e6 * shares[i] * whole : 0));
+        report_call(&(struct outcome){names[i], .reason = names[i], .seconds = shares[i] * whole}, "");
+    }
+}
+
+/* A shape of short calls that begins when longer ones have taken every place. */
+static void count_many_shapes(void)
+{
+    for (int n = 1; n <= 20000; n++)
+        report_call(&(struct outcome){"dpotrf", .seconds = 1e-3, .shape.sizes = {n, n}}, "");
+    for (int i = 0; i < 1000; i++)
+        report_call(&(struct outcome){"dgetrf", .seconds = 1e-4, .shape.sizes = {7, 5}}, "");
 }
 
 static void print_skipped(void)
@@ -119,6 +154,10 @@ static void take_step(const char *step, const char *program)
         count_nested();
     else if (strcmp(step, "reasons") == 0)
         count_reasons();
+    else if (strcmp(step, "slight") == 0)
+        count_slight_rows();
+    else if (strcmp(step, "shapes") == 0)
+        count_many_shapes();
     else if (strcmp(step, "skipped") == 0)
         print_skipped();
     else if (strcmp(step, "fork") == 0)

@@ -36,20 +36,68 @@ class Report(InFolder):
     def test_table(self):
         table = self.report("cpu", "gpu", "section", report=" STDERR ").stderr
         self.assertEqual((table_calls(table, "dgemm"), table_calls(table, "dsyrk")), ((1, 0), (0, 1)))
-        self.assertRegex(table, r'(?s)dgemm.*dsyrk.* 1  too "small"\n.*elsewhere.*\n1.5')
+        self.assertRegex(table, r'(?s)dgemm.*dsyrk.* 0.250 s  too "small".*wall time.*\n1.5')
 
-    def test_each_routine_shows_its_own_reasons(self):
-        table = self.report("reasons", "cpu", report="stderr").stderr
-        lines = table.split("in calls:\n")[1].split("[ulms] wall")[0].replace("[ulms]", "").splitlines()
+    def test_reasons_are_ranked_by_seconds(self):
+        table = self.report("reasons", report="stderr").stderr
+        lines = table.split("on the CPU:\n")[1].split("[ulms] wall")[0].replace("[ulms]", "").splitlines()
         expected = [
-            "dgeev 6 first",
-            "5 second",
-            "4 third",
-            "3 fourth",
-            "3 other reasons",
-            'dsyrk 1 too "small"',
+            "70.000 s second (dgels, dgeev)",
+            "60.000 s first (dgeev)",
+            "20.000 s third (dgeev)",
+            "15.000 s fourth (dgeev)",
         ]
         self.assertEqual([" ".join(line.split()) for line in lines], expected)
+        self.report("reasons")
+        self.assertEqual(self.read()["routines"]["dgeev"]["reasons"]["second"], 2)
+        self.assertEqual(self.read()["called"]["dgeev"]["reason_seconds"]["second"], 30)
+
+    def test_rows_that_took_no_time_fold_away(self):
+        table = self.report("slight", report="stderr").stderr
+        self.assertEqual(
+            re.findall(r"^\[ulms\] (d\w+|\d others) +(\d)", table, re.M), [("dgesv", "1"), ("4 others", "4")]
+        )
+        self.assertEqual(set(re.findall(r"\bd(?:gesv|posv|sysv|trtri|potri)", table)), {"dgesv"})
+
+    def test_a_late_shape_gets_a_place(self):
+        self.report("shapes")
+        longest = self.read()["shapes"][0]
+        self.assertEqual(longest["call"], "dgetrf 7 5")
+        self.assertGreater(longest["calls"], 950)
+
+    def test_inner_calls_count_for_the_routine_that_the_program_called(self):
+        self.report("nested")
+        expected = {
+            "gpu_calls": 0,
+            "cpu_calls": 1,
+            "gpu_seconds": 0.1,
+            "cpu_seconds": 0.1,
+            "saved_seconds": 1,
+        }
+        expected |= {"bytes_moved": 0, "reason_seconds": {"the routine is never offloaded": 0.1}}
+        self.assertEqual(self.read()["called"], {"zgees": expected})
+        self.assertNotIn("zgemm", self.report("nested", report="stderr").stderr)
+
+    def test_the_ceiling_leaves_out_covered_calls_alone(self):
+        self.report("nested")
+        time = self.read()["time"]
+        self.assertAlmostEqual(time["ceiling_seconds"], time["wall_seconds"] - 0.1, 6)
+        table = self.report("nested", report="stderr").stderr
+        wall, ceiling, gain = map(
+            float, re.search(r"(?s)wall time, s +(\S+).*ceiling, s +(\S+) +(\S+) times", table).groups()
+        )
+        self.assertAlmostEqual(ceiling, wall - 0.1, delta=0.002)
+        self.assertAlmostEqual(gain, wall / ceiling, delta=0.03)
+
+    def test_a_failure_gets_its_status_and_no_advice(self):
+        for script, last in (
+            ("exit 3", "failed with exit status 3"),
+            ('"$0" cpu; exit 3', "failed with exit status 3"),
+            ("kill -TERM $$", "was ended by signal 15 (Terminated)"),
+        ):
+            lines = self.ulms("run", "--report", "sh", "-c", script, REPORTER).stderr.splitlines()
+            self.assertEqual(lines[-1], f"[ulms] sh {last}")
+            self.assertEqual(len(lines) > 2, "cpu" in script, lines)
 
     def test_wall_time_is_shared_out_once(self):
         self.report("nested")

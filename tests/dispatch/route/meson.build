@@ -1,6 +1,6 @@
 if cmocka.found()
   world = static_library('test-world', 'world.c', dependencies: core_dep)
-  foreach name : ['learning', 'scenarios', 'share', 'sightings']
+  foreach name : ['learning', 'rehearsal', 'scenarios', 'share', 'sightings']
     program = executable('test_' + name, 'test_' + name + '.c', link_with: world, link_depends: openmp_openblas,
                          c_args: '-DOPENMP_OPENBLAS="@0@"'.format(openmp_openblas.full_path()),
                          dependencies: [microbench_dep, cmocka])

@@ -4,7 +4,7 @@
 #include "dispatch/level3/level3.h"
 #include "dispatch/level3/plan_cache.h"
 #include "dispatch/level3/warm_up.h"
-#include "dispatch/route/routing.h"
+#include "dispatch/route/rehearsal.h"
 #include "dispatch/sparse/cost.h"
 #include "dispatch/sparse/sparse.h"
 #include "perfdb/builtin/builtin.h"
@@ -70,7 +70,8 @@ static void catch_up(void)
         process.alarm.delay = 0;
     }
     for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
-        if (process.setups[kind].state == SETUP_LOADING && world.now >= process.loaded_at[kind])
+        if (process.started && process.setups[kind].state == SETUP_LOADING &&
+            world.now >= process.loaded_at[kind])
             process.setups[kind].state = SETUP_DONE;
 }
 
@@ -102,6 +103,13 @@ double world_exit_time(void)
     for (int kind = 0; kind < WORK_KIND_COUNT; kind++)
         end = greater(end, process.loaded_at[kind]);
     return end;
+}
+
+struct world_rehearsal world_rehearsal(void)
+{
+    const struct rehearsal *rehearsal = process.router.rehearsal;
+    return (struct world_rehearsal){world.now - 1e-9 * (double)rehearsal->savings.total,
+                                    rehearsal->hindrance};
 }
 
 static const struct machine *virtual_machine(const char **reason)
@@ -150,6 +158,7 @@ void world_begin(struct device_properties card)
     struct device_properties guess = typical_gpu(0);
     strcpy(guess.name, "a guess");
     world = (struct world){.actual = machine_with(card)};
+    free(process.router.rehearsal);
     memset(&process, 0, sizeof process);
     process.router.platform = &platform;
     process.guess = machine_with(guess);

@@ -33,6 +33,11 @@ void world_among_ranks(int ranks, int rank);
 /* If the program ended now. Exit waits for a start or a set-up that is under way. */
 double world_exit_time(void);
 
+/* With settings.predict: the time on the rehearsal's clock, and what it adds for a start that slows calls. */
+struct world_rehearsal {
+    double now, hindrance;
+} world_rehearsal(void);
+
 /* Starts the GPU and loads everything, at no cost. */
 void world_warm_up(void);
 

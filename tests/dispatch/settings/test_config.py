@@ -36,7 +36,7 @@ class Config(InFolder):
 
     def test_files_as_editors_save_them(self):
         expected = self.config(EVERY_SETTING)
-        self.assertEqual((len(expected[0]), expected[1]), (20, []))
+        self.assertEqual((len(expected[0]), expected[1]), (21, []))
         for form in (
             EVERY_SETTING.replace("\n", "\r\n").encode("utf-8-sig"),
             EVERY_SETTING.replace("\n", "\r"),

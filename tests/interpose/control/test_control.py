@@ -64,7 +64,9 @@ class Control(unittest.TestCase):
     def test_a_report_that_was_asked_for_needs_no_reset(self):
         multiply()
         self.assertEqual(routes(), (0, 1))
-        self.assertEqual(list(report()), "run pid version program simulated time routines forwarded".split())
+        self.assertEqual(
+            list(report()), "run pid version program simulated time routines forwarded called shapes".split()
+        )
 
     @in_own_process(offload="never")
     def test_offloading_changes_and_is_restored(self):

@@ -77,9 +77,7 @@ class Timed(unittest.TestCase):
 
     def test_the_table_names_them(self):
         table = harness.run([CALLER, "schur"], report="stderr").stderr
-        self.assertRegex(
-            table, r"(?s)never offloaded +CPU calls.*\n\[ulms\]   dgees +1 .*never offloaded .*%"
-        )
+        self.assertRegex(table, r"(?s)\] dgees +1 .*never offloaded  \(dgees\).*never offloaded .*%")
 
     def test_scipy_gets_the_same_bits(self):
         command = [harness.python_with("scipy"), "-c", SCIPY]
