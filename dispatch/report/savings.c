@@ -14,7 +14,7 @@ void savings_join(const struct savings *savings, struct saver *saver, int id)
 
 int64_t savings_add(struct savings *savings, struct saver *saver, int64_t time)
 {
-    int64_t own = saver->total += time, before = savings->total;
+    int64_t own = atomic_fetch_add(&saver->total, time) + time, before = savings->total;
     bool in_charge = savings->best == saver->id || savings->changed_at <= saver->joined_at;
     do
         if (!in_charge && own <= before)

@@ -37,7 +37,7 @@ static struct shape_total *place_of(struct shapes *shapes, unsigned routine, con
             weakest_key = held;
         }
     }
-    if (weakest_key && (weakest->hold -= time) > 0)
+    if (weakest_key && atomic_fetch_sub(&weakest->hold, time) > time)
         return NULL;
     if (!atomic_compare_exchange_strong(&weakest->key, &weakest_key, key))
         return weakest_key == key ? weakest : NULL;

@@ -8,6 +8,7 @@
 #include "dispatch/route/decision.h"
 #include "perfdb/model/arithmetic.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 /* Each thread has a clock of its own, which is set by the process's when the program makes a call. */
@@ -217,9 +218,10 @@ const char *rehearse_offload(struct operation *operation, const struct machine *
     struct router *router = routing->router;
     double start = now(), own = operation->prediction.gpu_seconds;
     double ready = start + wait_for_setups(operation) + reuse_rehearse(operation, machine);
-    int64_t ahead = router->queued_nanoseconds,
-            submitted = current()->submitted += routing->queued_nanoseconds;
-    router->queued_nanoseconds += act->queued_nanoseconds = routing->queued_nanoseconds;
+    act->queued_nanoseconds = routing->queued_nanoseconds;
+    int64_t ahead = atomic_fetch_add(&router->queued_nanoseconds, act->queued_nanoseconds);
+    int64_t submitted =
+        atomic_fetch_add(&current()->submitted, act->queued_nanoseconds) + act->queued_nanoseconds;
     act->offloaded = routing->computed = true;
     operation->rehearsed_seconds = ready + own - act->began;
     operation->outcome.reason = "ULMS_PREDICT is set; the card would take it";

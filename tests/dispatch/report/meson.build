@@ -7,6 +7,8 @@ test('prediction', python, args: files('test_prediction.py'), depends: [sleeper,
      timeout: 120)
 test('profiled calls', python, args: files('test_profiled_calls.py'), depends: product_needs, env: test_env,
      suite: 'report', timeout: 120)
+test('predicted ranks', python, args: files('test_predicted_ranks.py'), depends: product_needs, env: test_env,
+     suite: ['scalapack', 'heavy'], timeout: 120, is_parallel: false)
 
 if cmocka.found()
   program = executable('test_timeline', 'test_timeline.c', dependencies: [core_dep, cmocka])

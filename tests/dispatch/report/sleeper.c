@@ -111,7 +111,7 @@ int main(int argc, char **argv)
                 mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (strstr(step.routine, "gemv")) /* pages that were never touched cannot be kept */
             memset(step.matrices[OPERAND_A], 0, bytes);
-        pthread_t others[MOST_THREADS];
+        pthread_t others[MOST_THREADS] = {0};
         for (int thread = 1; thread < step.threads; thread++)
             pthread_create(&others[thread], NULL, make_calls, NULL);
         make_calls(NULL);
