@@ -5,23 +5,29 @@
 
 #define SOLVER_TABLE_SYMBOL "ulms_solver_table"
 
-/* `a` is m x n. */
+/* `a` is m x n. A step has one row in perfdb/builtin/lapack.c, and one adapter in each back end. */
 enum step_kind {
-    /* The LAPACK routines of these names. Their answers are proposals, which the caller checks. */
+    /* LAPACK's algorithms, in the order of calibration. The answers are proposals, which the caller checks.
+     */
     STEP_GETRF, /* vector: 64-bit pivots */
     STEP_POTRF,
-    STEP_POTRI,
-    STEP_SYTRF, /* vector: 32-bit pivots */
     STEP_GEQRF, /* vector: tau */
     STEP_SYEVD, /* with eigenvectors. vector: eigenvalues, in any order where they are within rounding */
-    /* m >= n. vector: singular values; b: k columns of U, where k is m or n; c: the adjoint of V. */
-    STEP_GESVD,
-    /* The same through a polar decomposition, and c is V itself. Much faster, but it gives up on a
+    /* As STEP_GESVD, through a polar decomposition, and c is V itself. Much faster, but it gives up on a
      * numerically singular matrix, with a non-zero info. */
     STEP_POLAR_SVD,
+    CPU_ORGQR,    /* no back end takes the CPU_ steps, which only price the real routines */
+    STEP_INVERSE, /* from Cholesky's factor */
+    CPU_EIGENVALUES,
+    CPU_SINGULAR_VALUES,
+    STEP_SYTRF, /* vector: 32-bit pivots */
     /* `a` becomes its Schur form. vector: eigenvalues, of a real matrix all real parts and then all imaginary
      * ones; b: right eigenvectors. */
     STEP_GEEV,
+    CPU_GEEV_VALUES,
+    /* m >= n. vector: singular values; b: k columns of U, where k is m or n; c: the adjoint of V. */
+    STEP_GESVD,
+    CPU_LEVEL2, /* one pass of matrix-vector work over the matrix */
     SOLVER_STEP_COUNT,
 
     STEP_CLEAR = SOLVER_STEP_COUNT, /* a = 0 */
@@ -72,9 +78,3 @@ struct solver_table {
     /* May or may not wait for the step to finish. */
     enum device_status (*launch)(struct solver *solver, struct stream *stream, const struct step *step);
 };
-
-/* Whether singular values that span this range are too far apart for STEP_POLAR_SVD. */
-static inline bool numerically_singular(enum element element, double largest, double smallest)
-{
-    return !(smallest > largest * (element_real(element) == ELEMENT_S ? 0x1p-21 : 0x1p-48));
-}

@@ -1,6 +1,6 @@
 #include "dispatch/distributed/signature.h"
 
-#include "dispatch/lapack/job/routines.h"
+#include "dispatch/lapack/job/problem.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -39,26 +39,17 @@ static enum argument_role role_named(const char *name, size_t length)
     return role;
 }
 
-static void add_argument(struct distributed_signature *signature, const char *name)
-{
-    size_t length = strcspn(name, "= ");
-    enum argument_role role = role_named(name, length);
-    struct argument_place *place = &signature->places[role];
-    *place = (struct argument_place){true, .index = (uint8_t)signature->count};
-    if (name[length] == '=')
-        memcpy(place->letters, name + length + 1, strcspn(name + length + 1, " "));
-    signature->count += role <= ARG_C ? MATRIX_ARGUMENTS : 1;
-}
-
 static struct distributed_signature parse(const struct row *row, enum element element)
 {
     struct distributed_signature signature = {row->names[element], element, row->is_product,
                                               .local = row->local};
-    for (const char *word = row->arguments; *word; word += strcspn(word, " "), word += *word == ' ') {
-        if (word[1] != ':')
-            add_argument(&signature, word);
-        else if (word[0] == (element_is_complex(element) ? 'c' : 'r'))
-            add_argument(&signature, word + 2);
+    const char *arguments = row->arguments;
+    for (struct row_word word; (word = next_row_word(&arguments, element)).name;) {
+        enum argument_role role = role_named(word.name, word.length);
+        signature.places[role] = (struct argument_place){true, .index = (uint8_t)signature.count};
+        if (word.letters)
+            memcpy(signature.places[role].letters, word.letters, strcspn(word.letters, " "));
+        signature.count += role <= ARG_C ? MATRIX_ARGUMENTS : 1;
     }
     return signature;
 }

@@ -1,38 +1,30 @@
 #include "interpose/lapack/timed.h"
 
 #include "devmem/process/exits.h"
+#include "dispatch/lapack/job/problem.h"
 #include "dispatch/route/route.h"
 #include "interpose/entry/entry.h"
 
-/* With the hidden lengths of the options. */
-enum { MOST_WORDS = 34 };
-
 struct timed_routine {
-    int argument_count, lwork_position;
+    enum element element;
+    const char *arguments;
 };
 
 struct timed_call {
     const struct binding *binding;
-    const struct arguments *arguments;
+    struct signature signature;
+    void *arguments[MOST_ARGUMENTS];
 };
 
 _Atomic bool timing_forwarded_routines = true;
 
 static _Thread_local bool inside_timed_routine __attribute__((tls_model("initial-exec")));
 
-/* As outgoing_call, for more arguments. Every option has a hidden length of 1. */
 static void call_real_routine(void *context)
 {
     const struct timed_call *call = context;
-    const struct timed_routine *routine = call->binding->symbol->data;
-    uintptr_t w[MOST_WORDS];
-    for (int i = 0; i < MOST_WORDS; i++)
-        w[i] = i < routine->argument_count ? argument_word(call->arguments, i) : 1;
-    void (*real)(uintptr_t, ...) = call->binding->real;
     inside_timed_routine = true;
-    real(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13], w[14], w[15],
-         w[16], w[17], w[18], w[19], w[20], w[21], w[22], w[23], w[24], w[25], w[26], w[27], w[28], w[29],
-         w[30], w[31], w[32], w[33]);
+    fortran_call(call->binding->real, call->arguments, call->signature.count);
     inside_timed_routine = false;
 }
 
@@ -55,12 +47,6 @@ __attribute__((noinline)) static void time_call(struct timed_call *call, struct 
     report_call(&outcome, NULL);
 }
 
-static bool asks_for_workspace(const struct binding *binding, const struct arguments *arguments)
-{
-    int position = ((const struct timed_routine *)binding->symbol->data)->lwork_position;
-    return position && argument_integer(arguments, position - 1, false, binding->width) == -1;
-}
-
 static bool handle_timed(const struct binding *binding, struct arguments *arguments)
 {
     /* A step of another routine's work counts as that routine's time. */
@@ -73,10 +59,16 @@ static bool handle_timed(const struct binding *binding, struct arguments *argume
             timing_forwarded_routines = true;
         return false;
     }
-    if (asks_for_workspace(binding, arguments))
-        return false;
+    const struct timed_routine *routine = binding->symbol->data;
+    struct timed_call call = {.binding = binding};
+    signature_parse(routine->arguments, routine->element, &call.signature);
+    for (int place = 0; place < call.signature.count; place++)
+        call.arguments[place] = argument_pointer(arguments, place);
+    if (call.signature.lwork != NO_PLACE &&
+        integer_at(call.arguments[call.signature.lwork], binding->width) == -1)
+        return false; /* a workspace query */
     struct caller_state state = caller_state_save();
-    time_call(&(struct timed_call){binding, arguments}, &state);
+    time_call(&call, &state);
     caller_state_restore(&state);
     return true;
 }
@@ -84,7 +76,8 @@ static bool handle_timed(const struct binding *binding, struct arguments *argume
 #define TIMED(name, ...) \
     static const struct timed_routine routine_##name = {__VA_ARGS__}; \
     FORTRAN_SPELLINGS(EXPORT_HANDLED_IF, name, handle_timed, &routine_##name, timing_forwarded_routines)
-#define REAL(name, ...) TIMED(s##name, __VA_ARGS__) TIMED(d##name, __VA_ARGS__)
-#define COMPLEX(name, ...) TIMED(c##name, __VA_ARGS__) TIMED(z##name, __VA_ARGS__)
-
-#include "interpose/lapack/timed_routines.h"
+#define COMPLEX(real, complex, row) TIMED(c##complex, ELEMENT_C, row) TIMED(z##complex, ELEMENT_Z, row)
+#define ALL(real, complex, row) \
+    TIMED(s##real, ELEMENT_S, row) TIMED(d##real, ELEMENT_D, row) COMPLEX(real, complex, row)
+TIMED_ROUTINES(ALL)
+TIMED_HERMITIAN_ROUTINES(COMPLEX)

@@ -11,7 +11,8 @@
 
 enum { FIRST_ORDER = 256, LAST_ORDER = 4096 };
 
-enum { SUBJECTS = CALIBRATED_ALGORITHM_COUNT };
+/* The samples' names, for --kernels. */
+static char names[(1 + ELEMENT_COUNT * SOLVER_STEP_COUNT) * SAMPLE_NAME_BYTES] = LAPACK_SETUP_SAMPLE;
 
 struct trial {
     struct bench *bench;
@@ -76,7 +77,7 @@ static double reflector_scale(struct matrix matrix, enum element element, int64_
 }
 
 /* `memory` is zeroed, and holds the original, A, U, V and a vector. */
-static void fill(struct trial *trial, char *memory)
+static void fill(struct trial *trial, const struct step_row *row, char *memory)
 {
     struct problem *problem = &trial->problem;
     enum element element = problem->element;
@@ -91,11 +92,11 @@ static void fill(struct trial *trial, char *memory)
     bench_fill_random(memory, (size_t)(n * n), element);
     for (int64_t i = 0; i < n; i++) {
         /* Real, as in a Hermitian matrix and in a Cholesky factor. */
-        if (problem->routine == ROUTINE_potrf || problem->routine == ROUTINE_potri)
-            set_real(original, element, i, i, 2 * (double)n);
-        if (problem->routine == ROUTINE_syevd)
-            set_real(original, element, i, i, real_at(matrix_at(original, element, i, i), element, 0));
-        if (problem->routine == ROUTINE_orgqr)
+        set_real(original, element, i, i,
+                 row->calibration == ON_DEFINITE_MATRIX
+                     ? 2 * (double)n
+                     : real_at(matrix_at(original, element, i, i), element, 0));
+        if (row->calibration == ON_REFLECTORS)
             set_real((struct matrix){problem->tau, n}, element, i, 0,
                      reflector_scale(original, element, n, i));
     }
@@ -116,20 +117,12 @@ static struct problem problem_named(struct sample sample, int64_t n)
     return problem;
 }
 
-/* A GPU reaches the other algorithms' results by way of these, or by matrix products. */
-static bool is_a_step(enum algorithm algorithm)
-{
-    for (enum step_kind kind = 0; kind < SOLVER_STEP_COUNT; kind++)
-        if (step_factoring(&(struct step){.kind = kind}).algorithm == algorithm)
-            return true;
-    return false;
-}
-
 /* The seconds of one trial; 0 if larger orders are not worth trying. */
-static double measure(struct trial trial, enum algorithm algorithm, enum element element, int64_t n)
+static double measure(struct trial trial, enum step_kind kind, enum element element, int64_t n)
 {
-    struct sample sample = factoring_sample(&(struct factoring){algorithm, element, n, n, n}, trial.engine);
-    if (!bench_wants(trial.bench, sample.name) || (trial.engine && !is_a_step(algorithm)))
+    const struct step_row *row = &step_rows[kind];
+    struct sample sample = factoring_sample(&(struct factoring){kind, element, n, n, n}, trial.engine);
+    if (!bench_wants(trial.bench, sample.name) || !row->calibration || (trial.engine && !row->failure))
         return 0;
     trial.bytes = (size_t)(n * n) * element_size(element);
     trial.problem = problem_named(sample, n);
@@ -139,10 +132,11 @@ static double measure(struct trial trial, enum algorithm algorithm, enum element
     if (!trial.engine)
         trial.routine = bench_cpu_symbol(trial.bench, host_symbol_of(&trial.problem).text);
     if (memory && (trial.engine || trial.routine)) {
-        fill(&trial, memory);
+        fill(&trial, row, memory);
         /* A GPU's first use of a routine loads its kernels. */
         if (!trial.engine || n > FIRST_ORDER || run_trial(&trial) >= 0)
-            timing = bench_sample(run_trial, &trial, bench_seconds_left(trial.bench) / (6 * SUBJECTS));
+            timing =
+                bench_sample(run_trial, &trial, bench_seconds_left(trial.bench) / (5 * SOLVER_STEP_COUNT));
     } else {
         trial.trouble = memory ? "the CPU's library lacks it" : "out of memory";
     }
@@ -164,11 +158,11 @@ static void measure_all(struct trial trial)
                   {ELEMENT_Z, FIRST_ORDER, LAST_ORDER / 2},
                   {ELEMENT_C, FIRST_ORDER, LAST_ORDER / 2},
                   {ELEMENT_D, LAST_ORDER, LAST_ORDER}};
-    double latest[ELEMENT_COUNT][SUBJECTS] = {0};
+    double latest[ELEMENT_COUNT][SOLVER_STEP_COUNT] = {0};
     for (size_t r = 0; r < sizeof rounds / sizeof *rounds; r++) {
         enum element element = rounds[r].element;
         for (int64_t n = rounds[r].first; n <= rounds[r].last; n *= 2) {
-            for (int s = 0; s < SUBJECTS; s++) {
+            for (int s = 0; s < SOLVER_STEP_COUNT; s++) {
                 /* Doubling the order takes up to 8 times as long, and a sample is at least two trials. */
                 double *seconds = &latest[element][s], left = bench_seconds_left(trial.bench);
                 bool fits = n == FIRST_ORDER ? left > (element == ELEMENT_D ? 0 : 1)
@@ -189,14 +183,18 @@ static void measure_gpu(struct bench *bench, struct engine *engine, int gpu)
     measure_all((struct trial){.bench = bench, .engine = engine, .gpu = gpu});
 }
 
-#define NAMES(type, orgqr, syevd) \
-    type "getrf " type "potrf " type "potri " type "geqrf " type orgqr " " type syevd " " type syevd \
-         "_values " type "gesdd " type "gesdd_values " type "sytrf " type "geev " type "geev_values"
+__attribute__((constructor)) static void list_names(void)
+{
+    char *end = strchr(names, '\0');
+    for (struct factoring sample = {0}; sample.element < ELEMENT_COUNT; sample.element++)
+        for (sample.kind = 0; sample.kind < SOLVER_STEP_COUNT; sample.kind++)
+            if (step_rows[sample.kind].calibration)
+                end = stpcpy(stpcpy(end, " "), factoring_sample(&sample, false).name);
+}
 
 const struct suite lapack_suite = {
     .title = "LAPACK",
-    .routines = LAPACK_SETUP_SAMPLE " " NAMES("s", "orgqr", "syevd") " " NAMES(
-        "d", "orgqr", "syevd") " " NAMES("c", "ungqr", "heevd") " " NAMES("z", "ungqr", "heevd"),
+    .routines = names,
     .cpu_seconds = 1.5,
     .gpu_seconds = 3,
     .measure_cpu = measure_cpu,

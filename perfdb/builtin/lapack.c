@@ -2,43 +2,57 @@
 
 #include "perfdb/model/arithmetic.h"
 
-/* How a factorization's time grows. A CPU is held up by work that grows with the elements, such as panels,
- * and by the share of the operations that further threads do not speed up; a GPU by a chain of small kernels
- * for each column. Stored profiles hold times relative to these figures, so only `cpu_share` may change. */
-struct growth {
-    const char *real_name, *complex_name;
-    double long_flops, cube_flops;         /* times long side x order^2, and times order^3 */
-    double cpu_efficiency, gpu_efficiency; /* against gemm; the CPU's on one thread */
-    double cpu_serial_share;
-    double cpu_element_seconds, gpu_element_seconds, gpu_column_seconds;
-    double gpu_passes, gpu_passes_per_column; /* over the matrix */
-    bool iterates;                            /* on the square part of a long matrix only */
-    /* What an uncalibrated CPU is taken to need for the operations: less than OpenBLAS has been seen to,
-     * since doubt must keep a call on the CPU. */
-    double cpu_share;
-};
-
 // clang-format off
-static const struct growth growths[ALGORITHM_COUNT] = {
-    /*                                                       flops        efficiency serial seconds per            GPU passes   iterates
-     *                                                       long cube    CPU  GPU         element         column  all  column         share */
-    [ALGORITHM_GETRF] = {"getrf", "getrf",                   1, -1.0 / 3, 0.7, 0.6,  0.05, 4e-9,   0,      3.2e-6, 64,  0,       false, 0.55},
-    [ALGORITHM_POTRF] = {"potrf", "potrf",                   0,  1.0 / 3, 0.7, 0.6,  0.06, 2.5e-9, 0,      0.7e-6, 0,   0,       false, 0.45},
-    [ALGORITHM_POTRI] = {"potri", "potri",                   0,  2.0 / 3, 0.7, 0.25, 0.06, 3.5e-9, 0,      3e-6,   0,   0,       false, 0.5},
-    [ALGORITHM_SYTRF] = {"sytrf", "sytrf",                   0,  1.0 / 3, 0.7, 0.3,  0.3,  8e-9,   0,      42e-6,  0,   0,       false, 0.7},
-    [ALGORITHM_GEQRF] = {"geqrf", "geqrf",                   2, -2.0 / 3, 0.8, 0.6,  0.5,  9e-9,   0,      4e-6,   64,  0,       false, 0.4},
-    [ALGORITHM_ORGQR] = {"orgqr", "ungqr",                   2, -2.0 / 3, 0.8, 0.6,  0.5,  6e-9,   0,      1.5e-6, 16,  0,       false, 0.4},
-    [ALGORITHM_SYEVD] = {"syevd", "heevd",                   0,  4,       0.8, 0.6,  0.6,  70e-9,  0,      18e-6,  0,   1.0 / 6, true,  0.35},
-    [ALGORITHM_GESVD] = {"gesvd", "gesvd",                   6,  6,       0.8, 0.05, 0.6,  160e-9, 150e-9, 60e-6,  64,  1,       true,  0.4},
-    [ALGORITHM_GESDD] = {"gesdd", "gesdd",                   6,  6,       0.8, 0.12, 0.6,  160e-9, 0,      45e-6,  128, 0,       true,  0.4},
-    [ALGORITHM_GEEV]  = {"geev",  "geev",                    0,  15,      0.8, 0.6,  0.6,  600e-9, 60e-9,  280e-6, 0,   1.0 / 3, true,  0.5},
-    [ALGORITHM_EIGENVALUES] =
-                        {"syevd_values", "heevd_values",     0,  4.0 / 3, 0.7, 0.6,  0.8,  40e-9,  0,      16e-6,  0,   1.0 / 6, true,  0.35},
-    [ALGORITHM_SINGULAR_VALUES] =
-                        {"gesdd_values", "gesdd_values",     2,  2.0 / 3, 0.4, 0.3,  0.9,  80e-9,  15e-9,  40e-6,  64,  1,       true,  0.4},
-    [ALGORITHM_GEEV_VALUES] =
-                        {"geev_values", "geev_values",       0,  8,       0.8, 0.6,  0.6,  400e-9, 60e-9,  280e-6, 0,   1.0 / 3, true,  0.5},
-    [ALGORITHM_LEVEL2] = {"level2", "level2",                0,  0,       1,   1,    0,    0.1e-9, 0,      0,      1,   0,       false, 1},
+const struct step_row step_rows[SOLVER_STEP_COUNT] = {
+    [STEP_GETRF] = {"getrf", .failure = "singular", .calibration = ON_ANY_MATRIX, .long_flops = 1,
+        .cube_flops = -1.0 / 3,
+        .cpu = {.efficiency = 0.7, .serial_share = 0.05, .element_seconds = 4e-9, .uncalibrated = 0.55},
+        .gpu = {.efficiency = 0.6, .column_seconds = 3.2e-6, .passes = 64}},
+    [STEP_POTRF] = {"potrf", .failure = "not positive definite", .calibration = ON_DEFINITE_MATRIX,
+        .cube_flops = 1.0 / 3,
+        .cpu = {.efficiency = 0.7, .serial_share = 0.06, .element_seconds = 2.5e-9, .uncalibrated = 0.45},
+        .gpu = {.efficiency = 0.6, .column_seconds = 0.7e-6}},
+    [STEP_INVERSE] = {"potri", .failure = "singular", .calibration = ON_DEFINITE_MATRIX,
+        .cube_flops = 2.0 / 3,
+        .cpu = {.efficiency = 0.7, .serial_share = 0.06, .element_seconds = 3.5e-9, .uncalibrated = 0.5},
+        .gpu = {.efficiency = 0.25, .column_seconds = 3e-6}},
+    [STEP_SYTRF] = {"sytrf", .failure = "singular", .calibration = ON_ANY_MATRIX, .cube_flops = 1.0 / 3,
+        .cpu = {.efficiency = 0.7, .serial_share = 0.3, .element_seconds = 8e-9, .uncalibrated = 0.7},
+        .gpu = {.efficiency = 0.3, .column_seconds = 42e-6}},
+    [STEP_GEQRF] = {"geqrf", .failure = "cuSOLVER gave up", .calibration = ON_ANY_MATRIX, .long_flops = 2,
+        .cube_flops = -2.0 / 3,
+        .cpu = {.efficiency = 0.8, .serial_share = 0.5, .element_seconds = 9e-9, .uncalibrated = 0.4},
+        .gpu = {.efficiency = 0.6, .column_seconds = 4e-6, .passes = 64}},
+    [CPU_ORGQR] = {"orgqr", "ungqr", .calibration = ON_REFLECTORS, .long_flops = 2, .cube_flops = -2.0 / 3,
+        .cpu = {.efficiency = 0.8, .serial_share = 0.5, .element_seconds = 6e-9, .uncalibrated = 0.4},
+        .gpu = {.efficiency = 0.6, .column_seconds = 1.5e-6, .passes = 16}},
+    [STEP_SYEVD] = {"syevd", "heevd", .failure = "no convergence", .calibration = ON_ANY_MATRIX,
+        .cube_flops = 4, .iterates = true,
+        .cpu = {.efficiency = 0.8, .serial_share = 0.6, .element_seconds = 70e-9, .uncalibrated = 0.35},
+        .gpu = {.efficiency = 0.6, .column_seconds = 18e-6, .column_passes = 1.0 / 6}},
+    [STEP_GESVD] = {"gesvd", .failure = "no convergence", .long_flops = 6, .cube_flops = 6, .iterates = true,
+        .cpu = {.efficiency = 0.8, .serial_share = 0.6, .element_seconds = 160e-9, .uncalibrated = 0.4},
+        .gpu = {.efficiency = 0.05, .element_seconds = 150e-9, .column_seconds = 60e-6, .passes = 64, .column_passes = 1}},
+    [STEP_POLAR_SVD] = {"gesdd", .failure = "numerically singular", .calibration = ON_ANY_MATRIX,
+        .long_flops = 6, .cube_flops = 6, .iterates = true,
+        .cpu = {.efficiency = 0.8, .serial_share = 0.6, .element_seconds = 160e-9, .uncalibrated = 0.4},
+        .gpu = {.efficiency = 0.12, .column_seconds = 45e-6, .passes = 128}},
+    [STEP_GEEV] = {"geev", .failure = "no convergence", .calibration = ON_ANY_MATRIX, .cube_flops = 15,
+        .iterates = true,
+        .cpu = {.efficiency = 0.8, .serial_share = 0.6, .element_seconds = 600e-9, .uncalibrated = 0.5},
+        .gpu = {.efficiency = 0.6, .element_seconds = 60e-9, .column_seconds = 280e-6, .column_passes = 1.0 / 3}},
+    [CPU_EIGENVALUES] = {"syevd_values", "heevd_values", .calibration = ON_ANY_MATRIX, .cube_flops = 4.0 / 3,
+        .iterates = true,
+        .cpu = {.efficiency = 0.7, .serial_share = 0.8, .element_seconds = 40e-9, .uncalibrated = 0.35},
+        .gpu = {.efficiency = 0.6, .column_seconds = 16e-6, .column_passes = 1.0 / 6}},
+    [CPU_SINGULAR_VALUES] = {"gesdd_values", .calibration = ON_ANY_MATRIX, .long_flops = 2,
+        .cube_flops = 2.0 / 3, .iterates = true,
+        .cpu = {.efficiency = 0.4, .serial_share = 0.9, .element_seconds = 80e-9, .uncalibrated = 0.4},
+        .gpu = {.efficiency = 0.3, .element_seconds = 15e-9, .column_seconds = 40e-6, .passes = 64, .column_passes = 1}},
+    [CPU_GEEV_VALUES] = {"geev_values", .calibration = ON_ANY_MATRIX, .cube_flops = 8, .iterates = true,
+        .cpu = {.efficiency = 0.8, .serial_share = 0.6, .element_seconds = 400e-9, .uncalibrated = 0.5},
+        .gpu = {.efficiency = 0.6, .element_seconds = 60e-9, .column_seconds = 280e-6, .column_passes = 1.0 / 3}},
+    [CPU_LEVEL2] = {"level2", .cpu = {.efficiency = 1, .element_seconds = 0.1e-9, .uncalibrated = 1}},
 };
 // clang-format on
 
@@ -51,26 +65,26 @@ static bool is_gpu(const struct processor *processor)
 static double formula_seconds(const struct processor *processor, const struct factoring *factoring,
                               double share)
 {
-    const struct growth *growth = &growths[factoring->algorithm];
+    const struct step_row *row = &step_rows[factoring->kind];
     double m = (double)factoring->m, n = (double)factoring->n, k = (double)factoring->k;
     double order = lesser(m, n), length = greater(m, n);
-    double flops = (growth->long_flops * length + growth->cube_flops * order) * order * order;
-    if (factoring->algorithm == ALGORITHM_ORGQR)
+    double flops = (row->long_flops * length + row->cube_flops * order) * order * order;
+    if (factoring->kind == CPU_ORGQR)
         flops *= k / order;
     else if (k > order)
         flops += 4 * length * (k - order) * order;
     double weight = element_is_complex(factoring->element) ? 2 : 1;
     double peak_seconds = weight * weight * flops / processor->flops[factoring->element];
     if (!is_gpu(processor)) {
-        double elements = order * order + (length - order) * order * (growth->iterates ? 0.1 : 1);
-        double idling = growth->cpu_serial_share * (processor->threads - 1);
-        return share * peak_seconds * (1 / growth->cpu_efficiency + idling) +
-               weight * elements * growth->cpu_element_seconds;
+        double elements = order * order + (length - order) * order * (row->iterates ? 0.1 : 1);
+        double idling = row->cpu.serial_share * (processor->threads - 1);
+        return share * peak_seconds * (1 / row->cpu.efficiency + idling) +
+               weight * elements * row->cpu.element_seconds;
     }
     double bytes = length * order * (double)element_size(factoring->element);
-    return peak_seconds / growth->gpu_efficiency + order * order * growth->gpu_element_seconds +
-           (order + 16) * growth->gpu_column_seconds +
-           bytes * (lesser(growth->gpu_passes, 2 * order) + growth->gpu_passes_per_column * order) /
+    return peak_seconds / row->gpu.efficiency + order * order * row->gpu.element_seconds +
+           (order + 16) * row->gpu.column_seconds +
+           bytes * (lesser(row->gpu.passes, 2 * order) + row->gpu.column_passes * order) /
                processor->bandwidth;
 }
 
@@ -79,11 +93,12 @@ struct sample factoring_sample(const struct factoring *factoring, bool on_gpu)
     /* Work is the modelled time on a fixed processor, so it has the right shape beyond the measured sizes. */
     static const struct processor typical[] = {{.flops = {2e12, 1e12, 2e12, 1e12}, .threads = 16},
                                                {.flops = {5e13, 5e13, 5e13, 5e13}, .bandwidth = 2.5e12}};
-    const struct growth *growth = &growths[factoring->algorithm];
+    const struct step_row *row = &step_rows[factoring->kind];
     struct sample sample = {.name = {"sdcz"[factoring->element]},
                             .size = {(double)smaller(factoring->m, factoring->n)},
                             .work = 1e12 * formula_seconds(&typical[on_gpu], factoring, 1)};
-    const char *name = element_is_complex(factoring->element) ? growth->complex_name : growth->real_name;
+    const char *name =
+        element_is_complex(factoring->element) && row->complex_name ? row->complex_name : row->name;
     memcpy(sample.name + 1, name, strlen(name));
     return sample;
 }
@@ -107,7 +122,7 @@ double factoring_seconds(const struct processor *processor, const struct factori
     measured = calibrated_seconds(processor, &twin);
     if (measured > 0)
         return formula_seconds(processor, factoring, 1) * measured / formula_seconds(processor, &twin, 1);
-    return formula_seconds(processor, factoring, growths[factoring->algorithm].cpu_share);
+    return formula_seconds(processor, factoring, step_rows[factoring->kind].cpu.uncalibrated);
 }
 
 static const double launch_seconds = 6e-6, round_trip_seconds = 25e-6, small_copy_rate = 10e9;

@@ -5,36 +5,39 @@
 #include "devmem/backend/solver.h"
 #include "perfdb/model/measured.h"
 
-enum algorithm {
-    ALGORITHM_GETRF,
-    ALGORITHM_POTRF,
-    ALGORITHM_GEQRF,
-    ALGORITHM_SYEVD,
-    ALGORITHM_GESDD, /* on a GPU, the polar decomposition */
-    ALGORITHM_ORGQR,
-    ALGORITHM_POTRI,
-    ALGORITHM_EIGENVALUES,
-    ALGORITHM_SINGULAR_VALUES,
-    ALGORITHM_SYTRF,
-    ALGORITHM_GEEV,
-    ALGORITHM_GEEV_VALUES,
-    CALIBRATED_ALGORITHM_COUNT,
-    ALGORITHM_GESVD = CALIBRATED_ALGORITHM_COUNT,
-    ALGORITHM_LEVEL2, /* one pass of matrix-vector work over the matrix */
-    ALGORITHM_COUNT
+/* One of the first SOLVER_STEP_COUNT steps. Stored profiles hold times relative to these figures, so only
+ * `cpu.uncalibrated` may change. */
+struct step_row {
+    const char *name;         /* of the CPU's routine, and "_values" if that is to find no vectors */
+    const char *complex_name; /* if it differs */
+    const char *failure;      /* what a non-zero info means; NULL if no back end takes the step */
+    enum { NOT_CALIBRATED, ON_ANY_MATRIX, ON_DEFINITE_MATRIX, ON_REFLECTORS } calibration;
+    double long_flops, cube_flops; /* times long side x order^2, and times order^3 */
+    bool iterates;                 /* on the square part of a long matrix only */
+    /* Efficiencies are against gemm, the CPU's on one thread. A CPU is held up by work on each element, such
+     * as panels, and by the serial share of the operations. Until calibration it is taken to need only a
+     * share of that time, since doubt must keep a call on the CPU. */
+    struct {
+        double efficiency, serial_share, element_seconds, uncalibrated;
+    } cpu;
+    /* A GPU is held up by a chain of small kernels for each column, and by passes over the matrix. */
+    struct {
+        double efficiency, element_seconds, column_seconds, passes, column_passes;
+    } gpu;
 };
 
-/* An algorithm on an m x n matrix. k counts orgqr's reflectors, or an SVD's vectors of the longer side. */
+extern const struct step_row step_rows[SOLVER_STEP_COUNT];
+
+/* A step on an m x n matrix. k counts orgqr's reflectors, or an SVD's vectors of the longer side. */
 struct factoring {
-    enum algorithm algorithm;
+    enum step_kind kind;
     enum element element;
     int64_t m, n, k;
 };
 
 double factoring_seconds(const struct processor *processor, const struct factoring *factoring);
 
-/* The name, size and work under which calibration stores the time. The name is that of the CPU's routine,
- * and ends in "_values" if that is to find no vectors. */
+/* The name, size and work under which calibration stores the time. */
 struct sample factoring_sample(const struct factoring *factoring, bool on_gpu);
 
 /* One of the solver table's steps that are no factorization. */

@@ -1,4 +1,5 @@
 /* The steps that are cuSOLVER's routines. */
+#include "devmem/backend/quirks.h"
 #include "devmem/cuda/lapack/adapters.h"
 #include "devmem/types/scalar.h"
 
@@ -50,8 +51,9 @@ static cusolverStatus_t potri(struct solver *solver, const struct step *step, st
     const struct typed_entries *typed = &cusolver.typed[step->element];
     int n = (int)step->n, lda = (int)step->a.ld, length = 0;
     if (sizes)
-        return counted(typed->potri_size(solver->handle, fill_mode(step), n, step->a.data, lda, &length),
-                       &length, step, sizes);
+        return counted(
+            typed->potri_bufferSize(solver->handle, fill_mode(step), n, step->a.data, lda, &length), &length,
+            step, sizes);
     return typed->potri(solver->handle, fill_mode(step), n, step->a.data, lda, step->work, work_length(step),
                         step->info);
 }
@@ -61,7 +63,7 @@ static cusolverStatus_t sytrf(struct solver *solver, const struct step *step, st
     const struct typed_entries *typed = &cusolver.typed[step->element];
     int n = (int)step->n, lda = (int)step->a.ld, length = 0;
     if (sizes)
-        return counted(typed->sytrf_size(solver->handle, n, step->a.data, lda, &length), &length, step,
+        return counted(typed->sytrf_bufferSize(solver->handle, n, step->a.data, lda, &length), &length, step,
                        sizes);
     return typed->sytrf(solver->handle, fill_mode(step), n, step->a.data, lda, step->vector, step->work,
                         work_length(step), step->info);
@@ -140,7 +142,7 @@ static cusolverStatus_t geev(struct solver *solver, const struct step *step, str
 }
 
 solver_adapter *const solver_adapters[SOLVER_STEP_COUNT] = {
-    [STEP_GETRF] = getrf, [STEP_POTRF] = potrf,         [STEP_POTRI] = potri,
+    [STEP_GETRF] = getrf, [STEP_POTRF] = potrf,         [STEP_INVERSE] = potri,
     [STEP_SYTRF] = sytrf, [STEP_GEQRF] = geqrf,         [STEP_SYEVD] = syevd,
     [STEP_GESVD] = gesvd, [STEP_POLAR_SVD] = polar_svd, [STEP_GEEV] = geev,
 };

@@ -40,23 +40,16 @@ enum device_status solver_library_load(void)
     cusolver.Xgeev_bufferSize = dlsym(solver.library, "cusolverDnXgeev_bufferSize");
     cusolver.Xgeev = dlsym(solver.library, "cusolverDnXgeev");
 
+#define IN_CUSOLVER(name) .name = find(&solver, "cusolverDn", type, #name),
+#define IN_CUBLAS(name, suffix) .name = find(&blas, "cublas", type, #name #suffix),
     static const char *const types[ELEMENT_COUNT] = {"S", "D", "C", "Z"};
     for (enum element element = 0; element < ELEMENT_COUNT; element++) {
         const char *type = types[element];
         bool real = !element_is_complex(element);
         cusolver.typed[element] = (struct typed_entries){
-            .potri_size = find(&solver, "cusolverDn", type, "potri_bufferSize"),
-            .potri = find(&solver, "cusolverDn", type, "potri"),
-            .sytrf_size = find(&solver, "cusolverDn", type, "sytrf_bufferSize"),
-            .sytrf = find(&solver, "cusolverDn", type, "sytrf"),
-            .laswp = find(&solver, "cusolverDn", type, "laswp"),
-            .trmm = find(&blas, "cublas", type, "trmm_v2_64"),
-            .geam = find(&blas, "cublas", type, "geam_64"),
-            .dgmm = find(&blas, "cublas", type, "dgmm_64"),
-            .swap = find(&blas, "cublas", type, "swap_v2_64"),
             .asum = real ? find(&blas, "cublas", type, "asum_v2_64") : NULL,
             .iamax = real ? find(&blas, "cublasI", element == ELEMENT_S ? "s" : "d", "amax_v2_64") : NULL,
-        };
+            TYPED_CUSOLVER_ENTRIES(IN_CUSOLVER) TYPED_CUBLAS_ENTRIES(IN_CUBLAS)};
     }
     return solver.incomplete || blas.incomplete ? DEVICE_FAILED : DEVICE_OK;
 }

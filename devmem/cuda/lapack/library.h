@@ -14,6 +14,9 @@
     X(Xsyevd) X(Xsyevd_bufferSize) \
     X(Xgesvd) X(Xgesvd_bufferSize) \
     X(Xgesvdp) X(Xgesvdp_bufferSize)
+/* The four precisions of these differ only in what their pointers point to. */
+#define TYPED_CUSOLVER_ENTRIES(X) X(potri) X(potri_bufferSize) X(sytrf) X(sytrf_bufferSize) X(laswp)
+#define TYPED_CUBLAS_ENTRIES(X) X(trmm, _v2_64) X(geam, _64) X(dgmm, _64) X(swap, _v2_64)
 // clang-format on
 
 /* Xgeev came with CUDA 12.6, so older headers lack it. */
@@ -31,17 +34,13 @@ struct solver_library {
     cusolverStatus_t (*Xgeev)(GEEV_PARAMETERS, void *work, size_t device_bytes, void *host_work,
                               size_t host_bytes, int *info);
 
-    /* The four precisions of these differ only in what their pointers point to. */
     struct typed_entries {
-        __typeof__(cusolverDnDpotri_bufferSize) *potri_size;
-        __typeof__(cusolverDnDpotri) *potri;
-        __typeof__(cusolverDnDsytrf_bufferSize) *sytrf_size;
-        __typeof__(cusolverDnDsytrf) *sytrf;
-        __typeof__(cusolverDnDlaswp) *laswp;
-        __typeof__(cublasDtrmm_v2_64) *trmm;
-        __typeof__(cublasDgeam_64) *geam;
-        __typeof__(cublasDdgmm_64) *dgmm;
-        __typeof__(cublasDswap_v2_64) *swap;
+#define DECLARE(name) __typeof__(cusolverDnD##name) *name;
+        TYPED_CUSOLVER_ENTRIES(DECLARE)
+#undef DECLARE
+#define DECLARE(name, suffix) __typeof__(cublasD##name##suffix) *name;
+        TYPED_CUBLAS_ENTRIES(DECLARE)
+#undef DECLARE
         __typeof__(cublasDasum_v2_64) *asum;   /* real only */
         __typeof__(cublasIdamax_v2_64) *iamax; /* likewise */
     } typed[ELEMENT_COUNT];

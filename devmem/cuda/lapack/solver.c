@@ -5,7 +5,7 @@
 
 static bool offers(enum step_kind kind)
 {
-    return kind != STEP_GEEV || (cusolver.Xgeev && cusolver.Xgeev_bufferSize);
+    return kind == STEP_GEEV ? cusolver.Xgeev && cusolver.Xgeev_bufferSize : solver_adapters[kind] != NULL;
 }
 
 static enum device_status create(struct device *device, struct solver **created)

@@ -15,16 +15,6 @@ static const struct processor *gpu_of(const struct pricing *pricing)
     return &pricing->machine->gpus[0].processor;
 }
 
-struct factoring step_factoring(const struct step *step)
-{
-    static const enum algorithm algorithms[SOLVER_STEP_COUNT] = {
-        [STEP_GETRF] = ALGORITHM_GETRF, [STEP_POTRF] = ALGORITHM_POTRF,     [STEP_POTRI] = ALGORITHM_POTRI,
-        [STEP_SYTRF] = ALGORITHM_SYTRF, [STEP_GEQRF] = ALGORITHM_GEQRF,     [STEP_SYEVD] = ALGORITHM_SYEVD,
-        [STEP_GESVD] = ALGORITHM_GESVD, [STEP_POLAR_SVD] = ALGORITHM_GESDD, [STEP_GEEV] = ALGORITHM_GEEV,
-    };
-    return (struct factoring){algorithms[step->kind], step->element, step->m, step->n, step->k};
-}
-
 static void price_kernel(struct lapack_job *job, const struct call *call)
 {
     struct pricing *pricing = (struct pricing *)job;
@@ -36,7 +26,7 @@ static void price_step(struct lapack_job *job, const struct step *step)
 {
     struct pricing *pricing = (struct pricing *)job;
     if (step->kind < SOLVER_STEP_COUNT) {
-        struct factoring factoring = step_factoring(step);
+        struct factoring factoring = {step->kind, step->element, step->m, step->n, step->k};
         pricing->kernel_seconds += factoring_seconds(gpu_of(pricing), &factoring);
     } else if (step->kind == STEP_TRMM) {
         struct call call = call_of_shape(FAMILY_TRMM, step->element, step->m, step->k, step->m);
@@ -60,7 +50,7 @@ static void price_survey(struct lapack_job *job, const struct block *block, stru
     pricing->survey_seconds += bytes_of(block) / pricing->machine->host.staged_up;
 }
 
-static void price_cpu_algorithm(struct lapack_job *job, double times, const struct factoring *factoring)
+static void price_cpu_step(struct lapack_job *job, double times, const struct factoring *factoring)
 {
     struct pricing *pricing = (struct pricing *)job;
     pricing->cpu_seconds += times * factoring_seconds(&pricing->machine->host.processor, factoring) *
@@ -76,8 +66,8 @@ static void price_cpu_kernel(struct lapack_job *job, double times, const struct 
 struct in_core_prediction predict_in_core(const struct problem *problem, bool careful,
                                           const struct machine *machine)
 {
-    static const struct job_actions actions = {price_step,          price_kernel,     price_survey,
-                                               price_cpu_algorithm, price_cpu_kernel, NULL};
+    static const struct job_actions actions = {price_step,     price_kernel,     price_survey,
+                                               price_cpu_step, price_cpu_kernel, NULL};
     struct pricing pricing = {{problem, &actions, .careful = careful}, .machine = machine};
     const struct lapack_job *job = &pricing.job;
     job_follow(&pricing.job);

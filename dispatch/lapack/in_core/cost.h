@@ -18,6 +18,3 @@ struct in_core_prediction {
 
 struct in_core_prediction predict_in_core(const struct problem *problem, bool careful,
                                           const struct machine *machine);
-
-/* What one of the first SOLVER_STEP_COUNT steps is timed as. */
-struct factoring step_factoring(const struct step *step);

@@ -114,13 +114,6 @@ static bool send_inputs(struct attempt *attempt)
 /* What LAPACK leaves behind with a non-zero info is best had from LAPACK. */
 static void run_solver(struct attempt *attempt, struct step step)
 {
-    static const char *const meanings[SOLVER_STEP_COUNT] = {
-        [STEP_GETRF] = "singular",         [STEP_POTRF] = "not positive definite",
-        [STEP_POTRI] = "singular",         [STEP_SYTRF] = "singular",
-        [STEP_GEQRF] = "cuSOLVER gave up", [STEP_SYEVD] = "no convergence",
-        [STEP_GESVD] = "no convergence",   [STEP_POLAR_SVD] = "numerically singular",
-        [STEP_GEEV] = "no convergence",
-    };
     int32_t info = 0;
     struct step on_info = {STEP_CLEAR,     ELEMENT_S, .m = 1, .n = 1, .a = {attempt->gpu->arena, 1},
                            .vector = &info};
@@ -133,7 +126,7 @@ static void run_solver(struct attempt *attempt, struct step step)
     if (launched)
         launch(attempt, &on_info);
     if (drain(attempt) && info != 0)
-        refuse(&attempt->job, meanings[step.kind]);
+        refuse(&attempt->job, step_rows[step.kind].failure);
     attempt->run->solver_seconds += clock_seconds() - start;
 }
 

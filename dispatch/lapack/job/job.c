@@ -96,11 +96,10 @@ void run_kernel(struct lapack_job *job, const struct call *call)
         job->actions->kernel(job, call);
 }
 
-void on_cpu(struct lapack_job *job, double times, enum algorithm algorithm, int64_t m, int64_t n, int64_t k)
+void on_cpu(struct lapack_job *job, double times, enum step_kind kind, int64_t m, int64_t n, int64_t k)
 {
-    if (job->actions->cpu_algorithm && m > 0 && n > 0)
-        job->actions->cpu_algorithm(job, times,
-                                    &(struct factoring){algorithm, job->problem->element, m, n, k});
+    if (job->actions->cpu_step && m > 0 && n > 0)
+        job->actions->cpu_step(job, times, &(struct factoring){kind, job->problem->element, m, n, k});
 }
 
 void kernel_on_cpu(struct lapack_job *job, double times, enum family family, int64_t m, int64_t n, int64_t k)

@@ -39,8 +39,8 @@ struct job_actions {
     void (*step)(struct lapack_job *job, const struct step *step);
     void (*kernel)(struct lapack_job *job, const struct call *call);
     void (*survey)(struct lapack_job *job, const struct block *block, struct line_sizes *sizes);
-    /* The real routine would spend this many times the algorithm's time, or the kernel's. */
-    void (*cpu_algorithm)(struct lapack_job *job, double times, const struct factoring *factoring);
+    /* The real routine would spend this many times the step's time, or the kernel's. */
+    void (*cpu_step)(struct lapack_job *job, double times, const struct factoring *factoring);
     void (*cpu_kernel)(struct lapack_job *job, double times, const struct call *call);
     /* Marks a check's beginning and its end. */
     void (*checking)(struct lapack_job *job, bool begins);
@@ -106,7 +106,7 @@ struct array new_array_of(struct lapack_job *job, enum element element, int64_t 
 
 void take_step(struct lapack_job *job, struct step step);
 void run_kernel(struct lapack_job *job, const struct call *call);
-void on_cpu(struct lapack_job *job, double times, enum algorithm algorithm, int64_t m, int64_t n, int64_t k);
+void on_cpu(struct lapack_job *job, double times, enum step_kind kind, int64_t m, int64_t n, int64_t k);
 void kernel_on_cpu(struct lapack_job *job, double times, enum family family, int64_t m, int64_t n, int64_t k);
 
 /* The program's operands. Inputs come before the first step, or they travel apart. Outputs are written once

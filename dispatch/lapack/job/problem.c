@@ -1,6 +1,7 @@
 #include "dispatch/lapack/job/problem.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum role_kind { ROLE_UNUSED, ROLE_OPTION, ROLE_INTEGER, ROLE_REAL, ROLE_POINTER };
@@ -66,17 +67,27 @@ static uint8_t place_of(const struct signature *signature, const char *name)
     return NO_PLACE;
 }
 
-static void parse(const struct row *row, char field, struct signature *signature)
+struct row_word next_row_word(const char **row, enum element element)
 {
-    for (const char *word = row->arguments; *word; word += strcspn(word, " "), word += *word == ' ') {
-        if (word[1] == ':' && word[0] != field)
-            continue;
-        const char *name = word[1] == ':' ? word + 2 : word;
+    while (**row) {
+        const char *word = *row, *name = word[1] == ':' ? word + 2 : word;
         size_t length = strcspn(name, "= ");
-        signature->parameters[signature->count++] =
-            (struct parameter){role_named(name, length), name[length] == '=' ? name + length + 1 : NULL};
+        *row += strcspn(word, " ");
+        *row += **row == ' ';
+        if (name == word || *word == (element_is_complex(element) ? 'c' : 'r'))
+            return (struct row_word){name, length, name[length] == '=' ? name + length + 1 : NULL};
     }
-    signature->work = row->work;
+    return (struct row_word){0};
+}
+
+void signature_parse(const char *row, enum element element, struct signature *signature)
+{
+    *signature = (struct signature){0};
+    for (struct row_word word; (word = next_row_word(&row, element)).name;) {
+        const struct role *role = role_named(word.name, word.length);
+        for (long count = role ? 1 : strtol(word.name, NULL, 10); count > 0; count--)
+            signature->parameters[signature->count++] = (struct parameter){role ? role : roles, word.letters};
+    }
     signature->has_values = place_of(signature, "values") != NO_PLACE;
     signature->m = place_of(signature, "m");
     signature->n = place_of(signature, "n");
@@ -87,8 +98,11 @@ static void parse(const struct row *row, char field, struct signature *signature
 static void parse_all(void)
 {
     for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
-        parse(&rows[routine], 'r', &signatures[routine][false]);
-        parse(&rows[routine], 'c', &signatures[routine][true]);
+        for (int is_complex = 0; is_complex < 2; is_complex++) {
+            signature_parse(rows[routine].arguments, is_complex ? ELEMENT_Z : ELEMENT_D,
+                            &signatures[routine][is_complex]);
+            signatures[routine][is_complex].work = rows[routine].work;
+        }
     }
 }
 
@@ -208,7 +222,7 @@ bool problem_set_option(struct problem *problem, const char *role, char letter)
 
 void fortran_call(void *routine, void *const *arguments, int count)
 {
-    enum { MOST_OPTIONS = 4 };
+    enum { MOST_OPTIONS = 4 /* of the routine with the most arguments */ };
     uintptr_t w[MOST_ARGUMENTS + MOST_OPTIONS];
     for (int i = 0; i < MOST_ARGUMENTS + MOST_OPTIONS; i++)
         w[i] = i < count ? (uintptr_t)arguments[i] : 1;
@@ -216,5 +230,6 @@ void fortran_call(void *routine, void *const *arguments, int count)
      * arguments are harmless. */
     void (*call)(uintptr_t, ...) = routine;
     call(w[0], w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11], w[12], w[13], w[14], w[15],
-         w[16], w[17], w[18], w[19], w[20], w[21], w[22], w[23], w[24], w[25], w[26], w[27]);
+         w[16], w[17], w[18], w[19], w[20], w[21], w[22], w[23], w[24], w[25], w[26], w[27], w[28], w[29],
+         w[30], w[31], w[32]);
 }

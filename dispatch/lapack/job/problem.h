@@ -4,7 +4,7 @@
 #include "devmem/types/call.h"
 #include "dispatch/lapack/job/routines.h"
 
-enum { MOST_ARGUMENTS = 24 };
+enum { MOST_ARGUMENTS = 29 };
 
 /* What a routine does not have is 0, except that m is n then. Options are upper-case letters. */
 struct problem {
@@ -40,6 +40,19 @@ struct signature {
         const char *letters; /* of an option, up to a space or the end */
     } parameters[MOST_ARGUMENTS];
 };
+
+/* One of a row's arguments, as in "uplo=LU". */
+struct row_word {
+    const char *name; /* NULL after the last */
+    size_t length;
+    const char *letters; /* or NULL */
+};
+
+/* Moves `*row` past the next argument that the routine has in this precision. */
+struct row_word next_row_word(const char **row, enum element element);
+
+/* All but its `work`. */
+void signature_parse(const char *row, enum element element, struct signature *signature);
 
 const struct signature *signature_of(enum routine routine, enum element element);
 

@@ -1,4 +1,4 @@
-/* Every LAPACK routine that can be offloaded. The exports, the decoding of arguments, the names in reports,
+/* Every LAPACK routine that is intercepted. The exports, the decoding of arguments, the names in reports,
  * `ulms explain` and calibration all come from these rows:
  *
  *   X(real name, complex name, work, arguments)
@@ -56,6 +56,28 @@
 /* R's own variant of LINPACK's QR, which exists in double precision only. */
 #define LINPACK_ROUTINES(X) \
     X(qrdc2, qrdc2, FACTORS, "A lda m n cutoff rank tau pivots unused")
+
+/* Rows without work or a recipe, which a report times. A number stands for that many unused arguments. */
+#define TIMED_ROUTINES(X) \
+    X(gees, gees, "r:12 c:11 lwork r:2 c:3") X(geesx, geesx, "r:15 c:14 lwork r:4 c:3") \
+    X(gges, gges, "r:18 c:17 lwork r:2 c:3") X(gges3, gges3, "r:18 c:17 lwork r:2 c:3") \
+    X(ggesx, ggesx, "r:21 c:20 lwork r:4 c:5") X(ggev, ggev, "r:15 c:14 lwork r:1 c:2") \
+    X(ggev3, ggev3, "r:15 c:14 lwork r:1 c:2") X(ggevx, ggevx, "r:25 c:24 lwork r:3 c:4") \
+    X(gehrd, gehrd, "7 lwork 1") X(hseqr, hseqr, "r:12 c:11 lwork 1") X(trevc, trevc, "r:14 c:15") \
+    X(trevc3, trevc3, "13 lwork r:1 c:3") X(trsen, trsen, "r:14 c:13 lwork r:3 c:1") \
+    X(tgsen, tgsen, "r:21 c:20 lwork 3") X(trsyl, trsyl, "13") X(tgsyl, tgsyl, "19 lwork 2") \
+    X(sytrd, hetrd, "8 lwork 1") X(stedc, stedc, "7 lwork r:3 c:5") X(stemr, stemr, "17 lwork 3") \
+    X(ormtr, unmtr, "11 lwork 1") X(sbev, hbev, "r:11 c:12") X(sbevd, hbevd, "10 lwork r:3 c:5") \
+    X(spev, hpev, "r:9 c:10") X(spevd, hpevd, "8 lwork r:3 c:5") X(spevx, hpevx, "r:18 c:19") \
+    X(gebrd, gebrd, "9 lwork 1") X(gesvj, gesvj, "12 lwork r:1 c:3") X(gejsv, gejsv, "16 lwork r:2 c:4") \
+    X(gesvdx, gesvdx, "18 lwork r:2 c:3") X(ggsvd3, ggsvd3, "21 lwork r:2 c:3") \
+    X(geqp3, geqp3, "7 lwork r:1 c:2") X(geqrt, geqrt, "9") X(gelqf, gelqf, "6 lwork 1") \
+    X(gerqf, gerqf, "6 lwork 1") X(gglse, gglse, "11 lwork 1") \
+    X(pstrf, pstrf, "9") X(sytri, sytri, "7") X(gesvx, gesvx, "22") X(posvx, posvx, "20") \
+    X(sysvx, sysvx, "17 lwork 2") X(gbtrf, gbtrf, "8") X(gbsv, gbsv, "10") X(pbtrf, pbtrf, "6") \
+    X(pbsv, pbsv, "9")
+#define TIMED_HERMITIAN_ROUTINES(X) \
+    X(, hetrf, "6 lwork 1") X(, hesv, "9 lwork 1") X(, hetri, "7") X(, hesvx, "17 lwork 2")
 // clang-format on
 
 #define ALL_ROUTINES(X) LAPACK_ROUTINES(X) LINPACK_ROUTINES(X)

@@ -13,7 +13,7 @@ static struct factors factor_and_output(struct lapack_job *job, struct array a)
 {
     struct factors factors = factor_cholesky(job, job->problem->a, a);
     output(job, job->problem->a, a, triangle_mask(job->problem));
-    on_cpu(job, 1, ALGORITHM_POTRF, a.rows, a.rows, 0);
+    on_cpu(job, 1, STEP_POTRF, a.rows, a.rows, 0);
     return factors;
 }
 
@@ -53,7 +53,7 @@ void potri_recipe(struct lapack_job *job)
     expect_non_zero_diagonal(job);
     struct factors factors = cholesky_factors(job, a);
     struct array image = multiply(job, &factors, 'N', probes(job, n));
-    take_step(job, (struct step){STEP_POTRI, a.element, problem->uplo, .m = n, .n = n, .a = a.matrix});
+    take_step(job, (struct step){STEP_INVERSE, a.element, problem->uplo, .m = n, .n = n, .a = a.matrix});
 
     double size_of_inverse = largest(job, image_of_symmetric(job, FAMILY_HEMM, a));
     size_t mark = check_begin(job);
@@ -61,7 +61,7 @@ void potri_recipe(struct lapack_job *job)
                  size_of_inverse * expect_moderate(job, image), "the check found a wrong inverse");
     check_end(job, mark);
     output(job, problem->a, a, triangle_mask(problem));
-    on_cpu(job, 1, ALGORITHM_POTRI, n, n, 0);
+    on_cpu(job, 1, STEP_INVERSE, n, n, 0);
 }
 
 void pocon_recipe(struct lapack_job *job)
@@ -70,5 +70,5 @@ void pocon_recipe(struct lapack_job *job)
     expect_non_zero_diagonal(job);
     struct factors factors = cholesky_factors(job, a);
     estimate_condition(job, &factors, 'N', 'N', given_norm(job));
-    on_cpu(job, 2 * ESTIMATE_PASSES, ALGORITHM_LEVEL2, a.rows, a.rows, 0);
+    on_cpu(job, 2 * ESTIMATE_PASSES, CPU_LEVEL2, a.rows, a.rows, 0);
 }

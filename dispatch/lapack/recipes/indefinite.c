@@ -132,7 +132,7 @@ static struct factors factor_ldl(struct lapack_job *job, struct array a)
     expect_clear_pivots(job, sizes, image, pivot_rounding(a.element, n), pivot_near_zero);
     output(job, problem->a, a, triangle_mask(problem));
     output_integers(job, problem->pivots, pivots, n);
-    on_cpu(job, 1, ALGORITHM_SYTRF, n, n, 0);
+    on_cpu(job, 1, STEP_SYTRF, n, n, 0);
     return factors;
 }
 
@@ -162,7 +162,7 @@ void sytrs_recipe(struct lapack_job *job)
     struct array a = uploaded_triangle(job), b = uploaded(job, problem->b, problem->n, problem->k, MASK_FULL);
     solve_and_output(job, given_ldl(job, a), b);
     /* The real routine works a column of L at a time. */
-    on_cpu(job, 4 + (double)b.cols / 2, ALGORITHM_LEVEL2, a.rows, a.rows, 0);
+    on_cpu(job, 4 + (double)b.cols / 2, CPU_LEVEL2, a.rows, a.rows, 0);
 }
 
 void sysv_recipe(struct lapack_job *job)
@@ -178,5 +178,5 @@ void sycon_recipe(struct lapack_job *job)
     struct array a = uploaded_triangle(job);
     struct factors factors = given_ldl(job, a);
     estimate_condition(job, &factors, 'N', 'N', given_norm(job));
-    on_cpu(job, 2 * ESTIMATE_PASSES, ALGORITHM_LEVEL2, a.rows, a.rows, 0);
+    on_cpu(job, 2 * ESTIMATE_PASSES, CPU_LEVEL2, a.rows, a.rows, 0);
 }

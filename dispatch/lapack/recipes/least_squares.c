@@ -31,7 +31,7 @@ static struct reduction reduce(struct lapack_job *job, int64_t given_rows)
     r.tall = r.wide ? copy_of(job, r.a, 'C') : r.a;
     r.qr = factor_qr(job, r.tall);
     output(job, problem->b, r.b, MASK_FULL);
-    on_cpu(job, 1, ALGORITHM_GEQRF, r.b.rows, r.order, 0);
+    on_cpu(job, 1, STEP_GEQRF, r.b.rows, r.order, 0);
     kernel_on_cpu(job, 2, FAMILY_GEMM, r.b.rows, problem->k, r.order);
     return r;
 }
@@ -118,7 +118,7 @@ static struct svd solve_by_svd(struct lapack_job *job, struct reduction *r)
         refuse(job, "a result that is not finite");
     output_reals(job, problem->values, svd.values, r->order);
     output_integers(job, problem->rank, &rank, 1);
-    on_cpu(job, 1, ALGORITHM_SINGULAR_VALUES, r->order, r->order, 0);
+    on_cpu(job, 1, CPU_SINGULAR_VALUES, r->order, r->order, 0);
     return svd;
 }
 
@@ -147,7 +147,7 @@ void gelss_recipe(struct lapack_job *job)
     output(job, job->problem->a, copy_of(job, v, 'C'), MASK_FULL);
     /* For a very wide matrix, what the real routine leaves there is not the vectors that it promises. */
     job->standardise = r.wide ? NULL : standardise_gelss;
-    on_cpu(job, 1, ALGORITHM_GESDD, r.order, r.order, 0);
+    on_cpu(job, 1, STEP_POLAR_SVD, r.order, r.order, 0);
 }
 
 /* A GPU has no QR with column pivoting. But R has the same pivots, rank and solution as A, and fewer rows, so
@@ -157,7 +157,7 @@ void gelsy_recipe(struct lapack_job *job)
     const struct problem *problem = job->problem;
     int64_t order = problem_order(problem);
     require_workspace(job, __builtin_inf(), 0, 0);
-    on_cpu(job, (double)order / 4, ALGORITHM_LEVEL2, problem->m, problem->n, 0);
+    on_cpu(job, (double)order / 4, CPU_LEVEL2, problem->m, problem->n, 0);
     if (problem->m <= problem->n)
         refuse(job, "its pivots can be had only from a tall matrix");
     bool uneven = is_unevenly_scaled(job);

@@ -41,7 +41,7 @@ static struct factors factor_lu(struct lapack_job *job, struct array a)
                         pivot_near_zero);
     output(job, problem->a, a, MASK_FULL);
     output_integers(job, problem->pivots, wide, order);
-    on_cpu(job, 1, ALGORITHM_GETRF, a.rows, a.cols, 0);
+    on_cpu(job, 1, STEP_GETRF, a.rows, a.cols, 0);
     return plu;
 }
 
@@ -99,7 +99,7 @@ void getri_recipe(struct lapack_job *job)
     solve(job, &plu, 'T', transposed);
     copy_into(job, transposed, 'T', a);
     output(job, problem->a, a, MASK_FULL);
-    on_cpu(job, 2, ALGORITHM_POTRI, n, n, 0);
+    on_cpu(job, 2, STEP_INVERSE, n, n, 0);
 }
 
 void gecon_recipe(struct lapack_job *job)
@@ -112,5 +112,5 @@ void gecon_recipe(struct lapack_job *job)
         &(struct factors){2, .list = {triangle(a, 'L', 'U', 'N'), triangle(a, 'U', 'N', 'N')},
                           pivoting_growth(a.rows)},
         given_norm(job));
-    on_cpu(job, 2 * ESTIMATE_PASSES, ALGORITHM_LEVEL2, a.rows, a.rows, 0);
+    on_cpu(job, 2 * ESTIMATE_PASSES, CPU_LEVEL2, a.rows, a.rows, 0);
 }

@@ -1,4 +1,5 @@
 /* Nonsymmetric eigenproblems. */
+#include "devmem/backend/quirks.h"
 #include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/eigen_order.h"
@@ -21,17 +22,6 @@ static bool is_triangular(const struct problem *problem)
         }
     }
     return !(above && below);
-}
-
-/* Exact zeros can stall the QR iteration, and cuSOLVER's complex one then faults, which ends all use of CUDA
- * in the process. A cyclic shift does it; any rounding noise prevents it. */
-static bool may_stall(const struct problem *problem)
-{
-    struct array a = {problem->a, problem->element, problem->n, problem->n};
-    int64_t zeros = 0;
-    for (int64_t i = 0; i < a.rows; i++)
-        zeros += entry(a, i, 0) == 0;
-    return element_is_complex(a.element) && 2 * zeros > a.rows;
 }
 
 /* The matrix that the packed vectors are multiplied by: a real one has a block for each conjugate pair. */
@@ -104,13 +94,13 @@ static struct array decompose_and_output(struct lapack_job *job)
     const struct problem *problem = job->problem;
     int64_t n = problem->n;
     bool is_complex = element_is_complex(problem->element);
-    on_cpu(job, 1, problem->job == 'V' ? ALGORITHM_GEEV : ALGORITHM_GEEV_VALUES, n, n, 0);
+    on_cpu(job, 1, problem->job == 'V' ? STEP_GEEV : CPU_GEEV_VALUES, n, n, 0);
     struct array a = uploaded(job, problem->a, n, n, MASK_FULL);
     if (n < LEAST_ORDER)
         refuse(job, "the call is small");
     if (is_inspecting(job) && is_triangular(problem))
         refuse(job, "the matrix is triangular");
-    if (is_inspecting(job) && may_stall(problem))
+    if (is_inspecting(job) && geev_may_fault(problem->a, problem->element, n))
         refuse(job, "a sparse complex matrix, on which cuSOLVER can fault");
     /* A matrix that is never offloaded keeps the real routine's order. */
     job->standardise = job->refusal ? NULL : put_eigenpairs_in_order;

@@ -1,18 +1,19 @@
 /* The QR factorization, and its Q. */
+#include "devmem/backend/quirks.h"
 #include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/reflectors.h"
 #include "perfdb/model/arithmetic.h"
 
-/* Where a column begins with an exact zero, cuSOLVER may reflect it the other way than LAPACK, and the signs
- * of Q and R would depend on the route. Returns tau, on the host. */
+/* The signs of Q and R must not depend on the route. Returns tau, on the host. */
 static struct array expect_lapacks_signs(struct lapack_job *job, const struct qr *qr)
 {
     const struct problem *problem = job->problem;
     struct array tau = fetch(job, qr->q.extra), diagonal = fetch_diagonal(job, qr->r.a);
     for (int64_t i = 0; i < tau.rows && is_live(job); i++)
-        if (creal(entry(tau, i, 0)) == 1 && creal(entry(diagonal, i, 0)) > 0 &&
-            real_at(matrix_at(problem->a, problem->element, i, i), problem->element, 0) == 0)
+        if (reflects_the_other_way(
+                real_at(matrix_at(problem->a, problem->element, i, i), problem->element, 0),
+                creal(entry(tau, i, 0)), creal(entry(diagonal, i, 0))))
             refuse(job, "a zero leaves a sign to the library's choice");
     return tau;
 }
@@ -26,7 +27,7 @@ void geqrf_recipe(struct lapack_job *job)
     expect_lapacks_signs(job, &qr);
     output(job, problem->a, a, MASK_FULL);
     output(job, host_vector(problem->tau, qr.q.extra.rows), qr.q.extra, MASK_FULL);
-    on_cpu(job, 1, ALGORITHM_GEQRF, a.rows, a.cols, 0);
+    on_cpu(job, 1, STEP_GEQRF, a.rows, a.cols, 0);
 }
 
 /* Only the reflectors are read; the rest of A may hold anything. */
@@ -47,7 +48,7 @@ void orgqr_recipe(struct lapack_job *job)
     expand_reflectors(job, &q, a);
     check_orthonormal(job, a);
     output(job, problem->a, a, MASK_FULL);
-    on_cpu(job, 1, ALGORITHM_ORGQR, a.rows, a.cols, problem->k);
+    on_cpu(job, 1, CPU_ORGQR, a.rows, a.cols, problem->k);
 }
 
 void ormqr_recipe(struct lapack_job *job)
@@ -72,7 +73,7 @@ void ormqr_recipe(struct lapack_job *job)
         copy_into(job, columns, 'C', c);
     output(job, problem->b, c, MASK_FULL);
     kernel_on_cpu(job, 2, FAMILY_GEMM, length - problem->k / 2, count, problem->k);
-    on_cpu(job, 8, ALGORITHM_LEVEL2, length, problem->k, 0);
+    on_cpu(job, 8, CPU_LEVEL2, length, problem->k, 0);
 }
 
 /* LINPACK's reflectors are LAPACK's times tau, and it keeps tau as their first elements. R's variant moves a
@@ -82,7 +83,7 @@ void qrdc2_recipe(struct lapack_job *job)
     const double margin = 100;
     const struct problem *problem = job->problem;
     int64_t m = problem->m, n = problem->n;
-    on_cpu(job, (double)n, ALGORITHM_LEVEL2, m - smaller(m, n) / 3, n, 0);
+    on_cpu(job, (double)n, CPU_LEVEL2, m - smaller(m, n) / 3, n, 0);
     struct array a = uploaded(job, problem->a, m, n, MASK_FULL);
     if (m < n) {
         refuse(job, "more columns than rows");

@@ -70,9 +70,9 @@ static void decompose_and_output(struct lapack_job *job, double vector_cost)
         mark_destroyed(job, &svd);
     job->standardise = standardise;
     if (u.cols + v.cols > 0)
-        on_cpu(job, vector_cost, ALGORITHM_GESDD, problem->m, problem->n, long_vectors);
+        on_cpu(job, vector_cost, STEP_POLAR_SVD, problem->m, problem->n, long_vectors);
     else
-        on_cpu(job, 1, ALGORITHM_SINGULAR_VALUES, problem->m, problem->n, 0);
+        on_cpu(job, 1, CPU_SINGULAR_VALUES, problem->m, problem->n, 0);
 }
 
 void gesvd_recipe(struct lapack_job *job)

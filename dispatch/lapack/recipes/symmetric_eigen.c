@@ -116,8 +116,8 @@ static void note_cpu_time(struct lapack_job *job, struct spectrum spectrum, doub
     /* How many values a range holds is not known beforehand. */
     double share =
         problem->job == 'N' || problem->range == 'V' ? 0 : (double)spectrum.vectors.cols / (double)n;
-    on_cpu(job, 1 - share, ALGORITHM_EIGENVALUES, n, n, 0);
-    on_cpu(job, share * vector_cost, ALGORITHM_SYEVD, n, n, 0);
+    on_cpu(job, 1 - share, CPU_EIGENVALUES, n, n, 0);
+    on_cpu(job, share * vector_cost, STEP_SYEVD, n, n, 0);
 }
 
 static struct array uploaded_hermitian(struct lapack_job *job, struct matrix host)
@@ -190,7 +190,7 @@ static void solve_generalised(struct lapack_job *job, double vector_cost)
     output(job, problem->b, b, triangle_mask(problem));
     output_spectrum(job, spectrum);
     note_cpu_time(job, spectrum, vector_cost);
-    on_cpu(job, 4, ALGORITHM_POTRF, problem->n, problem->n, 0);
+    on_cpu(job, 4, STEP_POTRF, problem->n, problem->n, 0);
 }
 
 /* Lengths in multiples of n. */
@@ -277,5 +277,5 @@ void sygst_recipe(struct lapack_job *job)
     reduce_to_plain(job, a, cholesky_factors(job, b).list[0]);
     expect_moderate(job, image_of_symmetric(job, FAMILY_HEMM, a));
     output(job, problem->a, a, triangle_mask(problem));
-    on_cpu(job, 3, ALGORITHM_POTRF, n, n, 0);
+    on_cpu(job, 3, STEP_POTRF, n, n, 0);
 }

@@ -29,7 +29,7 @@ void trtri_recipe(struct lapack_job *job)
     struct array inverse = new_identity(job, problem->n);
     solve(job, &t, 'N', inverse);
     output(job, problem->a, inverse, triangle_mask(problem));
-    on_cpu(job, 0.5, ALGORITHM_POTRI, problem->n, problem->n, 0);
+    on_cpu(job, 0.5, STEP_INVERSE, problem->n, problem->n, 0);
 }
 
 void trcon_recipe(struct lapack_job *job)
@@ -37,5 +37,5 @@ void trcon_recipe(struct lapack_job *job)
     const struct problem *problem = job->problem;
     struct factors t = given_triangle(job);
     estimate_condition_in_norm(job, &t, matrix_norm(job, triangle_mask(problem), problem->norm));
-    on_cpu(job, ESTIMATE_PASSES, ALGORITHM_LEVEL2, problem->n, problem->n, 0);
+    on_cpu(job, ESTIMATE_PASSES, CPU_LEVEL2, problem->n, problem->n, 0);
 }

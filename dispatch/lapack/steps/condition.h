@@ -4,7 +4,7 @@
 
 #include "dispatch/lapack/steps/factors.h"
 
-/* What the real routine spends on each triangular factor, in passes of ALGORITHM_LEVEL2 over a square. */
+/* What the real routine spends on each triangular factor, in passes of CPU_LEVEL2 over a square. */
 enum { ESTIMATE_PASSES = 18 };
 
 /* Outputs rcond for a matrix of this norm. The estimate solves with `trans` for the matrix whose 1-norm is

@@ -98,8 +98,7 @@ TEST(a_measurement_corrects_every_precision)
     struct problem problem = square(ROUTINE_getrf, ELEMENT_D, 512, 0), single = problem;
     single.element = ELEMENT_S;
     assert_true(speed_up(problem) < 1 && speed_up(single) < 1);
-    struct sample sample =
-        factoring_sample(&(struct factoring){ALGORITHM_GETRF, ELEMENT_D, 512, 512, 0}, false);
+    struct sample sample = factoring_sample(&(struct factoring){STEP_GETRF, ELEMENT_D, 512, 512, 0}, false);
     assert_string_equal(sample.name, "dgetrf");
     sample.seconds = 0.1;
     assert_true(measured_attach(&machine.host.processor, &sample, 1));
@@ -111,24 +110,24 @@ TEST(a_measurement_corrects_every_precision)
 TEST(samples_keep_their_meaning)
 {
     static const struct {
-        enum algorithm algorithm;
+        enum step_kind kind;
         const char *name;
         double work[2];
     } stored[] = {
-        {ALGORITHM_GETRF, "zgetrf", {1.4626537e+10, 3.8529404e+09}},
-        {ALGORITHM_POTRF, "zpotrf", {8.5765927e+09, 7.7572186e+08}},
-        {ALGORITHM_POTRI, "zpotri", {1.4007457e+10, 3.3490649e+09}},
-        {ALGORITHM_GEQRF, "zgeqrf", {6.8982320e+10, 4.7803842e+09}},
-        {ALGORITHM_ORGQR, "zungqr", {6.2690864e+10, 1.8582616e+09}},
-        {ALGORITHM_SYEVD, "zheevd", {3.2289430e+11, 2.0437987e+10}},
-        {ALGORITHM_GESDD, "zgesdd", {8.6382530e+11, 5.6248928e+10}},
-        {ALGORITHM_EIGENVALUES, "zheevd_values", {1.6078645e+11, 1.7976212e+10}},
-        {ALGORITHM_SINGULAR_VALUES, "zgesdd_values", {3.5102410e+11, 6.5393634e+10}},
+        {STEP_GETRF, "zgetrf", {1.4626537e+10, 3.8529404e+09}},
+        {STEP_POTRF, "zpotrf", {8.5765927e+09, 7.7572186e+08}},
+        {STEP_INVERSE, "zpotri", {1.4007457e+10, 3.3490649e+09}},
+        {STEP_GEQRF, "zgeqrf", {6.8982320e+10, 4.7803842e+09}},
+        {CPU_ORGQR, "zungqr", {6.2690864e+10, 1.8582616e+09}},
+        {STEP_SYEVD, "zheevd", {3.2289430e+11, 2.0437987e+10}},
+        {STEP_POLAR_SVD, "zgesdd", {8.6382530e+11, 5.6248928e+10}},
+        {CPU_EIGENVALUES, "zheevd_values", {1.6078645e+11, 1.7976212e+10}},
+        {CPU_SINGULAR_VALUES, "zgesdd_values", {3.5102410e+11, 6.5393634e+10}},
     };
     for (size_t i = 0; i < sizeof stored / sizeof *stored; i++) {
         for (int on_gpu = 0; on_gpu < 2; on_gpu++) {
-            struct sample sample = factoring_sample(
-                &(struct factoring){stored[i].algorithm, ELEMENT_Z, 1024, 1024, 1024}, on_gpu);
+            struct sample sample =
+                factoring_sample(&(struct factoring){stored[i].kind, ELEMENT_Z, 1024, 1024, 1024}, on_gpu);
             assert_string_equal(sample.name, stored[i].name);
             assert_near(sample.work, stored[i].work[on_gpu], 1e-6);
         }

@@ -9,13 +9,26 @@ import harness
 from common import ROOT
 
 CALLER = harness.build_dir() / "tests/interpose/timed/timed-caller"
-ROWS = re.findall(
-    r"(REAL|COMPLEX)\((\w+), (\d+), (\d+)\)", (ROOT / "interpose/lapack/timed_routines.h").read_text()
-)
+ROWS = re.findall(r'X\((\w*), (\w+), "(.*?)"\)', (ROOT / "dispatch/lapack/job/routines.h").read_text())
+
+
+def count_and_lwork(row, field):
+    words = [word.removeprefix(field + ":") for word in row.split()]
+    names = [
+        name
+        for word in words
+        if ":" not in word
+        for name in (["_"] * int(word) if word.isdigit() else [word])
+    ]
+    return len(names), names.index("lwork") + 1 if "lwork" in names else 0
+
+
 ROUTINES = {
-    letter + name: (int(count), int(lwork))
-    for kind, name, count, lwork in ROWS
-    for letter in ("sd" if kind == "REAL" else "cz")
+    letter + name: count_and_lwork(row, field)
+    for real, complex_name, row in ROWS
+    for name, field, letters in ((real, "r", "sd"), (complex_name, "c", "cz"))
+    for letter in letters
+    if name
 }
 
 SCIPY = """
@@ -42,7 +55,7 @@ class Timed(unittest.TestCase):
         for routine, row in ROUTINES.items():
             names = re.findall(r"(\w+)\s*(?:[,)]|$)", declared[routine])
             self.assertEqual(row, (len(names), names.index("lwork") + 1 if "lwork" in names else 0), routine)
-            self.assertLessEqual(len(names) + declared[routine].count("char"), 34, routine)
+            self.assertLessEqual(len(names) + declared[routine].count("char"), 33, routine)
 
     def test_every_spelling_is_exported(self):
         exports = subprocess.check_output(

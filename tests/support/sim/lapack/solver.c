@@ -4,6 +4,7 @@
  *   matrix, vector, left, right   one element of that result is off by about a hundred times the checks'
  * limit pivot                         one pivot names the wrong row interchange                   one
  * interchange of a matrix's rows is left out */
+#include "devmem/backend/quirks.h"
 #include "microbench/lapack/host_call.h"
 #include "tests/support/element.h"
 #include "tests/support/sim/lapack/arrays.h"
@@ -62,7 +63,7 @@ static bool has_real_vector(const struct step *step)
 static void call_openblas(const struct step *step)
 {
     static const enum routine routines[SOLVER_STEP_COUNT] = {
-        [STEP_GETRF] = ROUTINE_getrf, [STEP_POTRF] = ROUTINE_potrf,     [STEP_POTRI] = ROUTINE_potri,
+        [STEP_GETRF] = ROUTINE_getrf, [STEP_POTRF] = ROUTINE_potrf,     [STEP_INVERSE] = ROUTINE_potri,
         [STEP_SYTRF] = ROUTINE_sytrf, [STEP_GEQRF] = ROUTINE_geqrf,     [STEP_SYEVD] = ROUTINE_syevd,
         [STEP_GESVD] = ROUTINE_gesdd, [STEP_POLAR_SVD] = ROUTINE_gesdd, [STEP_GEEV] = ROUTINE_geev};
     struct problem problem = problem_of_shape(routines[step->kind], step->element, step->m, step->n, 0);
@@ -175,7 +176,7 @@ static void solve(void *arguments)
     const struct step *step = arguments;
     memset(step->work, 0xff, work_needed(step));
     call_openblas(step);
-    if (step->kind == STEP_POTRF || step->kind == STEP_POTRI || step->kind == STEP_SYTRF)
+    if (step->kind == STEP_POTRF || step->kind == STEP_INVERSE || step->kind == STEP_SYTRF)
         spoil(step, step->uplo, 7);
     if (step->kind == STEP_SYEVD) {
         unsort(step);
@@ -193,7 +194,7 @@ static size_t vector_bytes(const struct step *step)
         return order * (step->kind == STEP_GETRF ? sizeof(int64_t) : sizeof(int32_t));
     if (step->kind == STEP_GEEV)
         return 2 * order * element_size(element_real(step->element));
-    if (step->kind == STEP_POTRF || step->kind == STEP_POTRI)
+    if (step->kind == STEP_POTRF || step->kind == STEP_INVERSE)
         return 0;
     return order * element_size(has_real_vector(step) ? element_real(step->element) : step->element);
 }
