@@ -1,6 +1,5 @@
 #include "devmem/copy/stream_copy.h"
 
-#include <stdatomic.h>
 #include <string.h>
 
 #if defined(__x86_64__)

@@ -3,7 +3,6 @@
 #include "devmem/managed/range_map.h"
 
 #include <sched.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 typedef struct range_node *_Atomic node_link;

@@ -3,7 +3,6 @@
 #include "devmem/process/signals.h"
 #include "devmem/process/tables.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 /* Latest first. */

@@ -6,7 +6,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static bool needs_staging(const struct execution *execution, const struct node *node)
 {

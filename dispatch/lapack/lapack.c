@@ -90,23 +90,15 @@ static struct prediction predict_on_one_card(struct lapack_call *call, const str
     call->quick_way = call->careful_way = true;
     if (best.has_alternative && !forced) {
         struct in_core_prediction careful = predict_in_core(&call->problem, true, machine);
-        call->careful_way = careful.gpu_seconds < careful.cpu_seconds;
-        call->quick_way = best.gpu_seconds <= careful.gpu_seconds;
+        call->careful_way = careful.call.gpu_seconds < careful.call.cpu_seconds;
+        call->quick_way = best.call.gpu_seconds <= careful.call.gpu_seconds;
         best = call->quick_way ? best : careful;
     }
-    return (struct prediction){
-        .obstacle = best.refusal                 ? best.refusal
-                    : best.device_bytes > memory ? too_large
-                                                 : NULL,
-        .cpu_seconds = best.cpu_seconds,
-        .gpu_seconds = best.gpu_seconds,
-        .card = {best.kernel_seconds, best.bytes_up, best.bytes_down},
-        .cpu_joules = best.cpu_joules,
-        .gpu_joules = best.gpu_joules,
-        .margin = required_gain,
-        .setup = machine->gpus[0].properties.simulated ? NULL : &solver_setup,
-        .setup_seconds = best.setup_seconds,
-    };
+    if (!best.call.obstacle && best.device_bytes > memory)
+        best.call.obstacle = too_large;
+    best.call.margin = required_gain;
+    best.call.setup = machine->gpus[0].properties.simulated ? NULL : &solver_setup;
+    return best.call;
 }
 
 static void adopt_split(struct lapack_call *call, const struct split_plan *plan,

@@ -1,7 +1,6 @@
 #include "dispatch/level3/batch_job.h"
 
 #include "dispatch/level3/finish.h"
-#include "dispatch/level3/plan_cache.h"
 #include "dispatch/route/gpus.h"
 
 #include <stdlib.h>

@@ -5,7 +5,6 @@
 #include "dispatch/level3/level3.h"
 #include "dispatch/level3/operands.h"
 #include "dispatch/level3/plan/schedule.h"
-#include "dispatch/level3/plan_cache.h"
 #include "dispatch/level3/warm_up.h"
 
 #include <inttypes.h>

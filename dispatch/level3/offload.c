@@ -5,7 +5,6 @@
 #include "dispatch/level3/finish.h"
 #include "dispatch/level3/launch.h"
 #include "dispatch/level3/merge.h"
-#include "dispatch/level3/plan_cache.h"
 
 #include <stdio.h>
 #include <stdlib.h>

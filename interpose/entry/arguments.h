@@ -55,13 +55,6 @@ static inline char argument_letter(const struct arguments *arguments, int index)
 }
 
 /* A float fills the low half of its register. */
-static inline float float_in_register(double bits)
-{
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
 static inline double register_of_float(float value)
 {
     double bits = 0;

@@ -2,8 +2,6 @@
 
 #include "perfdb/model/arithmetic.h"
 
-#include <stdio.h>
-
 /* The fractions of their nominal peaks that a tuned gemm and a streaming kernel reach. */
 static const double cpu_gemm_efficiency = 0.78, gpu_double_efficiency = 0.89, gpu_single_efficiency = 0.8,
                     gpu_stream_efficiency = 0.8;

@@ -2,7 +2,6 @@
 #include "dispatch/distributed/cost.h"
 #include "dispatch/distributed/grid.h"
 #include "dispatch/distributed/local.h"
-#include "dispatch/lapack/in_core/cost.h"
 #include "perfdb/host/memory.h"
 #include "tools/explain/subject.h"
 
@@ -104,9 +103,9 @@ static struct prediction predict_problem(const struct problem *problem, const st
 {
     struct lapack_call call = {.problem = *problem, .pieces = no_cpu_library};
     struct prediction prediction = predict_lapack(&call, machine, budget->memory[0], budget->force_gpu);
-    struct in_core_prediction parts = predict_in_core(problem, !call.quick_way, machine);
-    *gpu = (struct side_prediction){
-        .bytes_up = parts.bytes_up, .bytes_down = parts.bytes_down, .bottleneck = "kernels"};
+    *gpu = (struct side_prediction){.bytes_up = prediction.card.bytes_up,
+                                    .bytes_down = prediction.card.bytes_down,
+                                    .bottleneck = "kernels"};
     return prediction;
 }
 

@@ -1,5 +1,4 @@
 /* The subjects that go to one GPU whole: LAPACK, sparse products and vector routines. */
-#include "dispatch/lapack/in_core/cost.h"
 #include "dispatch/lapack/lapack.h"
 #include "dispatch/route/decision.h"
 #include "dispatch/sparse/cost.h"
@@ -91,11 +90,11 @@ static void plan_problem(const struct subject *subject, const struct budget *bud
     }
     const struct machine *machine = with_a_gpu(explanation->machine);
     struct prediction prediction = predict_lapack(&call, machine, budget->memory[0], budget->force_gpu);
-    struct in_core_prediction parts = predict_in_core(&call.problem, !call.quick_way, machine);
-    struct side_prediction gpu = {.bytes_up = parts.bytes_up,
-                                  .bytes_down = parts.bytes_down,
-                                  .bottleneck = 2 * parts.kernel_seconds > parts.gpu_seconds ? "kernels"
-                                                                                             : "host copies"};
+    struct side_prediction gpu = {.bytes_up = prediction.card.bytes_up,
+                                  .bytes_down = prediction.card.bytes_down,
+                                  .bottleneck = 2 * prediction.card.kernel_seconds > prediction.gpu_seconds
+                                                    ? "kernels"
+                                                    : "host copies"};
     bool split = split_is_planned(&call.split);
     struct plan *plan = &explanation->plan;
     plan_from(prediction, split ? call.split.predicted : gpu, budget, plan);

@@ -87,17 +87,11 @@ struct in_core_prediction predict_in_core(const struct problem *problem, bool ca
     if (job->leaves_square)
         gpu_seconds += pricing.cpu_seconds * 2 * (double)problem->n / (double)(3 * problem->m - problem->n);
     return (struct in_core_prediction){
-        .refusal = job->refusal,
-        .cpu_seconds = pricing.cpu_seconds,
-        .gpu_seconds = gpu_seconds,
-        .cpu_joules = pricing.cpu_seconds * host->processor.watts,
-        .gpu_joules = kernels * gpu_of(&pricing)->watts + (gpu_seconds - kernels) * host->processor.watts,
-        .setup_seconds =
-            measured_setup_seconds(gpu_of(&pricing), LAPACK_SETUP_SAMPLE, usual_solver_setup_seconds),
-        .kernel_seconds = kernels,
-        .bytes_up = up,
-        .bytes_down = down,
-        .device_bytes = job->peak_bytes,
-        .has_alternative = job->has_alternative,
-    };
+        {job->refusal, pricing.cpu_seconds, gpu_seconds, pricing.cpu_seconds * host->processor.watts,
+         kernels * gpu_of(&pricing)->watts + (gpu_seconds - kernels) * host->processor.watts,
+         .card = {kernels, up, down},
+         .setup_seconds =
+             measured_setup_seconds(gpu_of(&pricing), LAPACK_SETUP_SAMPLE, usual_solver_setup_seconds)},
+        job->peak_bytes,
+        job->has_alternative};
 }

@@ -271,32 +271,25 @@ const char *lapack_run(struct engine *engine, struct lapack_run *run)
     return job->refusal;
 }
 
-struct engine_job {
-    struct lapack_run *run;
-    const char *refusal;
-};
-
 static void run_job(struct engine *engine, void *context)
 {
-    struct engine_job *job = context;
-    struct lapack_run *run = job->run;
+    struct lapack_run *run = context;
     const struct problem *given = run->problem;
     struct problem problem = *given;
     if (run->reuse && !copies_fetch_and_prove(engine, run->host, run->reuse)) {
-        job->refusal = run->reuse->inputs[0].mishap;
+        run->refusal = run->reuse->inputs[0].mishap;
         return;
     }
     problem.kept_a = run->reuse ? run->reuse->inputs[0].device : problem.kept_a;
     run->problem = &problem;
     run->budget = memory_budget(engine, run->gpu);
-    job->refusal = lapack_run(engine, run);
+    run->refusal = lapack_run(engine, run);
     run->problem = given;
 }
 
 const char *run_in_core(struct lapack_run *run, const struct job_terms *terms, struct outcome *outcome)
 {
-    struct engine_job job = {run, NULL};
-    if (!submit_job(terms, run_job, NULL, &job))
+    if (!submit_job(terms, run_job, NULL, run))
         return why_no_engine();
     outcome->bytes_up += run->moved.bytes_up;
     outcome->bytes_down += run->moved.bytes_down;
@@ -304,7 +297,7 @@ const char *run_in_core(struct lapack_run *run, const struct job_terms *terms, s
         outcome->recovered = true;
         note_device_failure(outcome->routine, run->moved.error);
     }
-    if (!job.refusal)
+    if (!run->refusal)
         outcome->gpus |= 1U << run->gpu;
-    return job.refusal;
+    return run->refusal;
 }

@@ -17,6 +17,7 @@ struct lapack_run {
     struct reuse *reuse; /* if A is kept on the GPU; else NULL */
 
     /* Results. */
+    const char *refusal;      /* run_in_core's */
     struct move_result moved; /* its error is set if, and only if, the device failed */
     double solver_seconds;    /* in cuSOLVER's factorizations */
 };

@@ -2,8 +2,6 @@
 
 #include "perfdb/model/arithmetic.h"
 
-#include <stdatomic.h>
-
 enum { LEAST_SHARE_ELEMENTS = 1 << 15 };
 
 /* The longer side is cut into shares. Each has its own sizes for the lines that it has only a part of. */

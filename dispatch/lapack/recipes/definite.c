@@ -4,11 +4,6 @@
 #include "dispatch/lapack/steps/cholesky.h"
 #include "dispatch/lapack/steps/condition.h"
 
-static struct array uploaded_triangle(struct lapack_job *job, unsigned mask)
-{
-    return uploaded(job, job->problem->a, job->problem->n, job->problem->n, mask);
-}
-
 static struct factors factor_and_output(struct lapack_job *job, struct array a)
 {
     struct factors factors = factor_cholesky(job, job->problem->a, a);
@@ -26,13 +21,13 @@ static void solve_and_output(struct lapack_job *job, struct factors factors, str
 
 void potrf_recipe(struct lapack_job *job)
 {
-    factor_and_output(job, uploaded_triangle(job, hermitian_mask(job->problem)));
+    factor_and_output(job, uploaded_triangle(job, job->problem->a, hermitian_mask(job->problem)));
 }
 
 void potrs_recipe(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
-    struct array a = uploaded_triangle(job, triangle_mask(problem));
+    struct array a = uploaded_triangle(job, job->problem->a, triangle_mask(problem));
     struct array b = uploaded(job, problem->b, problem->n, problem->k, MASK_FULL);
     solve_and_output(job, cholesky_factors(job, a), b);
 }
@@ -40,7 +35,7 @@ void potrs_recipe(struct lapack_job *job)
 void posv_recipe(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
-    struct array a = uploaded_triangle(job, hermitian_mask(problem));
+    struct array a = uploaded_triangle(job, job->problem->a, hermitian_mask(problem));
     struct array b = uploaded(job, problem->b, problem->n, problem->k, MASK_FULL);
     solve_and_output(job, factor_and_output(job, a), b);
 }
@@ -49,7 +44,7 @@ void potri_recipe(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
     int64_t n = problem->n;
-    struct array a = uploaded_triangle(job, triangle_mask(problem));
+    struct array a = uploaded_triangle(job, job->problem->a, triangle_mask(problem));
     expect_non_zero_diagonal(job);
     struct factors factors = cholesky_factors(job, a);
     struct array image = multiply(job, &factors, 'N', probes(job, n));
@@ -66,7 +61,7 @@ void potri_recipe(struct lapack_job *job)
 
 void pocon_recipe(struct lapack_job *job)
 {
-    struct array a = uploaded_triangle(job, triangle_mask(job->problem));
+    struct array a = uploaded_triangle(job, job->problem->a, triangle_mask(job->problem));
     expect_non_zero_diagonal(job);
     struct factors factors = cholesky_factors(job, a);
     estimate_condition(job, &factors, 'N', 'N', given_norm(job));

@@ -107,11 +107,6 @@ static struct factors ldl_factors(struct lapack_job *job, struct array a, const 
                             4 * pivoting_growth(n)};
 }
 
-static struct array uploaded_triangle(struct lapack_job *job)
-{
-    return uploaded(job, job->problem->a, job->problem->n, job->problem->n, triangle_mask(job->problem));
-}
-
 /* Factors the program's A, checks that, and outputs the factors and pivots. */
 static struct factors factor_ldl(struct lapack_job *job, struct array a)
 {
@@ -153,13 +148,14 @@ static void solve_and_output(struct lapack_job *job, struct factors factors, str
 
 void sytrf_recipe(struct lapack_job *job)
 {
-    factor_ldl(job, uploaded_triangle(job));
+    factor_ldl(job, uploaded_triangle(job, job->problem->a, triangle_mask(job->problem)));
 }
 
 void sytrs_recipe(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
-    struct array a = uploaded_triangle(job), b = uploaded(job, problem->b, problem->n, problem->k, MASK_FULL);
+    struct array a = uploaded_triangle(job, job->problem->a, triangle_mask(job->problem)),
+                 b = uploaded(job, problem->b, problem->n, problem->k, MASK_FULL);
     solve_and_output(job, given_ldl(job, a), b);
     /* The real routine works a column of L at a time. */
     on_cpu(job, 4 + (double)b.cols / 2, CPU_LEVEL2, a.rows, a.rows, 0);
@@ -168,14 +164,15 @@ void sytrs_recipe(struct lapack_job *job)
 void sysv_recipe(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
-    struct array a = uploaded_triangle(job), b = uploaded(job, problem->b, problem->n, problem->k, MASK_FULL);
+    struct array a = uploaded_triangle(job, job->problem->a, triangle_mask(job->problem)),
+                 b = uploaded(job, problem->b, problem->n, problem->k, MASK_FULL);
     solve_and_output(job, factor_ldl(job, a), b);
     kernel_on_cpu(job, 2, FAMILY_TRSM, b.rows, b.cols, b.rows);
 }
 
 void sycon_recipe(struct lapack_job *job)
 {
-    struct array a = uploaded_triangle(job);
+    struct array a = uploaded_triangle(job, job->problem->a, triangle_mask(job->problem));
     struct factors factors = given_ldl(job, a);
     estimate_condition(job, &factors, 'N', 'N', given_norm(job));
     on_cpu(job, 2 * ESTIMATE_PASSES, CPU_LEVEL2, a.rows, a.rows, 0);

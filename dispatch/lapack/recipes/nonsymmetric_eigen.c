@@ -4,7 +4,6 @@
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/eigen_order.h"
 #include "dispatch/lapack/steps/scaling.h"
-#include "perfdb/model/arithmetic.h"
 
 /* LAPACK gives the same bits whichever vectors and condition numbers are asked for, and its own tests insist
  * on that. Calls that go to different sides cannot, and cuSOLVER would do these on the host anyway. */

@@ -120,14 +120,9 @@ static void note_cpu_time(struct lapack_job *job, struct spectrum spectrum, doub
     on_cpu(job, share * vector_cost, STEP_SYEVD, n, n, 0);
 }
 
-static struct array uploaded_hermitian(struct lapack_job *job, struct matrix host)
-{
-    return uploaded(job, host, job->problem->n, job->problem->n, hermitian_mask(job->problem));
-}
-
 static void solve_plain(struct lapack_job *job, double vector_cost)
 {
-    struct array a = uploaded_hermitian(job, job->problem->a);
+    struct array a = uploaded_triangle(job, job->problem->a, hermitian_mask(job->problem));
     screen_hermitian(job);
     struct spectrum spectrum = subset_of(job, decompose(job, a));
     output_spectrum(job, spectrum);
@@ -177,7 +172,8 @@ static void solve_generalised(struct lapack_job *job, double vector_cost)
 {
     const struct problem *problem = job->problem;
     require(job, problem->type <= 3);
-    struct array a = uploaded_hermitian(job, problem->a), b = uploaded_hermitian(job, problem->b);
+    struct array a = uploaded_triangle(job, problem->a, hermitian_mask(problem)),
+                 b = uploaded_triangle(job, problem->b, hermitian_mask(problem));
     screen_hermitian(job);
     struct factor g = factor_cholesky(job, problem->b, b).list[0];
     screen_pivots(job, b);
@@ -270,8 +266,8 @@ void sygst_recipe(struct lapack_job *job)
     const struct problem *problem = job->problem;
     int64_t n = problem->n;
     require(job, problem->type <= 3);
-    struct array a = uploaded_hermitian(job, problem->a);
-    struct array b = uploaded(job, problem->b, n, n, triangle_mask(problem));
+    struct array a = uploaded_triangle(job, problem->a, hermitian_mask(problem));
+    struct array b = uploaded_triangle(job, problem->b, triangle_mask(problem));
     screen_pivots(job, b);
     expect_moderate(job, image_of_symmetric(job, FAMILY_HEMM, a));
     reduce_to_plain(job, a, cholesky_factors(job, b).list[0]);

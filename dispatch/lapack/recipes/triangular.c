@@ -7,7 +7,7 @@
 static struct factors given_triangle(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
-    struct array a = uploaded(job, problem->a, problem->n, problem->n, triangle_mask(problem));
+    struct array a = uploaded_triangle(job, problem->a, triangle_mask(problem));
     expect_non_zero_diagonal(job);
     return alone(triangle(a, problem->uplo, problem->diag, 'N'));
 }

@@ -34,14 +34,14 @@ static bool price_panel(struct split *split, const struct problem *panel, int64_
     if (pricing->impossible)
         return true;
     struct in_core_prediction predicted = predict_in_core(panel, false, split->machine);
-    if (predicted.refusal || predicted.device_bytes > split->budget->memory[0]) {
+    if (predicted.call.obstacle || predicted.device_bytes > split->budget->memory[0]) {
         pricing->impossible = !divisible;
         return !divisible;
     }
-    add(pricing, (struct side_prediction){.seconds = predicted.gpu_seconds,
-                                          .joules = predicted.gpu_joules,
-                                          .bytes_up = predicted.bytes_up,
-                                          .bytes_down = predicted.bytes_down});
+    add(pricing, (struct side_prediction){.seconds = predicted.call.gpu_seconds,
+                                          .joules = predicted.call.gpu_joules,
+                                          .bytes_up = predicted.call.card.bytes_up,
+                                          .bytes_down = predicted.call.card.bytes_down});
     pricing->plan.panels++;
     pricing->plan.gpus |= 1;
     return true;

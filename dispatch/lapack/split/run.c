@@ -56,7 +56,7 @@ static const char *factor_on_gpu(struct running *running, const struct problem *
 {
     const struct machine *machine = running->split.machine;
     struct lapack_run run = {panel, &machine->host, .sync = settings_in_force()->sync, .quick_way = true};
-    struct in_core_prediction predicted = predict_in_core(panel, false, machine);
+    struct prediction predicted = predict_in_core(panel, false, machine).call;
     struct job_terms terms = {predicted.cpu_seconds, predicted.gpu_seconds,
                               .signal_mask = running->operation->terms.signal_mask};
     const char *lost = gpus_lost();

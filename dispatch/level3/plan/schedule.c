@@ -3,7 +3,6 @@
 #include "dispatch/level3/plan/store.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum { JOIN_SLOTS = 2 };
 

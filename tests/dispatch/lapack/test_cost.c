@@ -22,16 +22,16 @@ static struct problem square(enum routine routine, enum element element, int64_t
     return problem_of_shape(routine, element, routine == ROUTINE_gelsy ? 8 * n : n, n, k);
 }
 
-static struct in_core_prediction prediction_of(struct problem problem)
+static struct prediction prediction_of(struct problem problem)
 {
-    struct in_core_prediction predicted = predict_in_core(&problem, false, &machine);
-    assert_null(predicted.refusal);
+    struct prediction predicted = predict_in_core(&problem, false, &machine).call;
+    assert_null(predicted.obstacle);
     return predicted;
 }
 
 static double speed_up(struct problem problem)
 {
-    struct in_core_prediction predicted = prediction_of(problem);
+    struct prediction predicted = prediction_of(problem);
     return predicted.cpu_seconds / predicted.gpu_seconds;
 }
 
