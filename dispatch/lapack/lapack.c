@@ -16,24 +16,18 @@ static const double required_gain = 1.2;
 /* A call that fits one card, and takes less than this, is not worth spreading over several. */
 static const double shortest_spread_seconds = 0.1;
 
-enum { QUERY = -1 }; /* as a workspace's length */
-
 static struct setup solver_setup;
 
-static const struct signature *signature_of_call(const struct lapack_call *call)
+/* Makes the program's call, or the same as a workspace query. */
+static void call_real_routine(const struct lapack_call *call, bool query)
 {
-    return signature_of(call->problem.routine, call->problem.element);
-}
-
-/* Makes the program's call, but for the integer at `place`, if that is one. */
-static void call_real_routine(const struct lapack_call *call, int place, int64_t value)
-{
-    void *arguments[MOST_ARGUMENTS + 1];
-    int64_t replacement = 0;
-    problem_store(&call->problem, &replacement, 0, value);
-    memcpy(arguments, call->arguments, sizeof call->arguments);
-    arguments[place] = &replacement;
-    fortran_call(call->real, arguments, signature_of_call(call)->count);
+    const struct signature *signature = signature_of(call->problem.routine, call->problem.element);
+    void *arguments[MOST_ARGUMENTS];
+    int64_t length = -1; /* in either width */
+    memcpy(arguments, call->arguments, sizeof arguments);
+    if (query)
+        arguments[signature->lwork] = &length;
+    fortran_call(call->real, arguments, signature->count);
 }
 
 static bool has_succeeded(const struct problem *problem)
@@ -193,24 +187,6 @@ static void open_gpus(struct operation *operation, const struct machine *machine
         open_further_gpus(operation, machine, 0, best_with_all_gpus);
 }
 
-/* call_real_routine, while the GPUs have the call. */
-static void call_in_passing(struct lapack_call *call, int place, int64_t value)
-{
-    route_enter_real_routine(&call->operation);
-    call_real_routine(call, place, value);
-    route_leave_real_routine(&call->operation);
-}
-
-/* Leaves the rest as the real routine would. */
-static void complete(struct lapack_call *call)
-{
-    const struct problem *problem = &call->problem;
-    if (call->leaves_square)
-        call_in_passing(call, signature_of_call(call)->m, problem->n);
-    else if (problem->info)
-        problem_store(problem, problem->info, 0, 0);
-}
-
 /* The card has less free memory than was allowed for, or cuSOLVER wants more than is left. */
 static bool split_instead(struct lapack_call *call, const struct machine *machine,
                           const struct budget *budget)
@@ -249,13 +225,16 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
                                  .reuse = call->problem.a_is_kept ? &operation->reuse : NULL};
         /* A query leaves the best lengths in the workspaces. It comes first, since MKL's clears some results.
          */
-        if (call->problem.lwork)
-            call_in_passing(call, signature_of_call(call)->lwork, QUERY);
+        if (call->problem.lwork) {
+            route_enter_real_routine(operation);
+            call_real_routine(call, true);
+            route_leave_real_routine(operation);
+        }
         const char *refusal = run_in_core(&run, &operation->terms, &operation->outcome);
         if (lapack_solver_state() == SOLVER_LOADED)
             solver_setup.state = SETUP_DONE;
-        if (!refusal)
-            complete(call);
+        if (!refusal && call->problem.info)
+            problem_store(&call->problem, call->problem.info, 0, 0);
         budget.memory[0] = run.budget;
         call->problem.a_is_kept = false;
         if ((refusal != too_large && refusal != no_host_memory) || !split_instead(call, machine, &budget))
@@ -268,7 +247,7 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
 static void run_on_cpu(struct operation *operation)
 {
     const struct lapack_call *call = (const struct lapack_call *)operation;
-    call_real_routine(call, NO_PLACE, 0);
+    call_real_routine(call, false);
     operation->failed = !has_succeeded(&call->problem);
 }
 
@@ -312,7 +291,7 @@ static bool workspace_suffices(const struct lapack_call *call, const struct lapa
     /* A declined call has not been judged in full, and a query would complain of it once too often. */
     if (job->refusal)
         return true;
-    call_real_routine(call, signature_of_call(call)->lwork, QUERY);
+    call_real_routine(call, true);
     return (double)problem->lwork >= real_at(problem->work, problem->element, 0);
 }
 
@@ -329,7 +308,6 @@ __attribute__((noinline)) static bool inspect(struct lapack_call *call, struct l
     else
         job_follow(job);
     call->refusal = job->refusal;
-    call->leaves_square = job->leaves_square;
     return !job->invalid && workspace_suffices(call, job);
 }
 

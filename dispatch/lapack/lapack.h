@@ -13,7 +13,7 @@ struct lapack_call {
 
     /* dispatch_lapack's own. */
     const char *refusal;
-    bool leaves_square, quick_way, careful_way;
+    bool quick_way, careful_way;
     struct split_plan split; /* planned if the call is to be split, rather than run on one card */
 };
 

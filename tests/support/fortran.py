@@ -6,19 +6,23 @@ import os
 import numpy as np
 
 TYPES = {"s": np.float32, "d": np.float64, "c": np.complex64, "z": np.complex128}
-COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr"} | {
-    "sy" + kind: "he" + kind for kind in ("ev", "evd", "evr", "evx", "gv", "gvd", "gvx", "gst")
-}
+COMPLEX_NAMES = (
+    {"orgqr": "ungqr", "ormqr": "unmqr"}
+    | {"sy" + kind: "he" + kind for kind in ("ev", "evd", "evr", "evx", "gv", "gvd", "gvx", "gst")}
+    | {"sp" + kind: "hp" + kind for kind in ("ev", "evd", "evx", "gv", "gvd", "gvx")}
+)
 
 # The workspaces that follow a real routine's own arguments, and a complex one's: of elements, reals or
 # integers, in capitals if a length follows.
 WORKSPACES = {
     **dict.fromkeys(["getri", "sytrf", "sysv", "geqrf", "orgqr", "ormqr", "gels"], ("W", "W")),
-    **dict.fromkeys(["syev", "sygv", "gesvd", "gelss", "gelsy", "geev"], ("W", "Wr")),
-    **dict.fromkeys(["syevd", "syevr", "sygvd"], ("WI", "WRI")),
+    **dict.fromkeys(["syev", "sygv", "gesvd", "gelss", "gelsy", "geqp3", "geev"], ("W", "Wr")),
+    **dict.fromkeys(["syevd", "syevr", "sygvd", "spevd", "spgvd"], ("WI", "WRI")),
     **dict.fromkeys(["syevx", "sygvx"], ("Wii", "Wrii")),
     **dict.fromkeys(["gesdd", "gelsd"], ("Wi", "Wri")),
     **dict.fromkeys(["gecon", "pocon", "trcon"], ("wi", "wr")),
+    **dict.fromkeys(["spev", "spgv"], ("w", "wr")),
+    **dict.fromkeys(["spevx", "spgvx"], ("wii", "wrii")),
     "sycon": ("wi", "w"),
     "geevx": ("Wi", "Wr"),
 }
@@ -70,7 +74,8 @@ class Lapack:
         """The arguments that follow these, with the lengths that a query asks for."""
         letters = WORKSPACES.get(routine, ("", ""))[self.is_complex]
         kinds = {"w": self.dtype, "r": self.real, "i": self.integer}
-        sides = next(argument.shape for argument in arguments if getattr(argument, "ndim", 0) == 2)
+        order = max((argument for argument in arguments if isinstance(argument, int)), default=1)
+        sides = [order] if routine[1] == "p" else next(a.shape for a in arguments if np.ndim(a) == 2)
         ample = (5 * min(sides) + 2 * max(sides) + 200) * min(sides) + 1000
         spaces = [np.full(1 if letter.isupper() else ample, 7, kinds[letter.lower()]) for letter in letters]
 

@@ -83,9 +83,6 @@ struct in_core_prediction predict_in_core(const struct problem *problem, bool ca
     double copying =
         pricing.survey_seconds + move_seconds(machine, 0, up, 0) + move_seconds(machine, 0, 0, down);
     double gpu_seconds = 2 * host->call_overhead + copying + greater(kernels, backup);
-    /* What is left to the real routine is about as much of its work as of the rows. */
-    if (job->leaves_square)
-        gpu_seconds += pricing.cpu_seconds * 2 * (double)problem->n / (double)(3 * problem->m - problem->n);
     return (struct in_core_prediction){
         {job->refusal, pricing.cpu_seconds, gpu_seconds, pricing.cpu_seconds * host->processor.watts,
          kernels * gpu_of(&pricing)->watts + (gpu_seconds - kernels) * host->processor.watts,

@@ -111,9 +111,33 @@ static bool send_inputs(struct attempt *attempt)
     return true;
 }
 
+static void size_step(struct lapack_job *job, const struct step *step)
+{
+    struct attempt *attempt = (struct attempt *)job;
+    if (step->kind >= SOLVER_STEP_COUNT)
+        return;
+    if (!table->offers(step->kind)) {
+        refuse(job, "this version of cuSOLVER lacks the routine");
+        return;
+    }
+    size_t bytes = 0;
+    enum device_status status = table->reserve(attempt->solver, step, &bytes);
+    if (status == DEVICE_NO_MEMORY)
+        refuse(job, too_large);
+    else if (succeeded(attempt, status) && bytes > attempt->work_bytes)
+        attempt->work_bytes = bytes;
+}
+
 /* What LAPACK leaves behind with a non-zero info is best had from LAPACK. */
 static void run_solver(struct attempt *attempt, struct step step)
 {
+    size_t reserved = attempt->work_bytes;
+    if (attempt->job.shapes_vary)
+        size_step(&attempt->job, &step);
+    if (attempt->work_bytes > reserved)
+        refuse(&attempt->job, too_large);
+    if (attempt->job.refusal)
+        return;
     int32_t info = 0;
     struct step on_info = {STEP_CLEAR,     ELEMENT_S, .m = 1, .n = 1, .a = {attempt->gpu->arena, 1},
                            .vector = &info};
@@ -165,23 +189,6 @@ static void time_check(struct lapack_job *job, bool begins)
         attempt->check_seconds += begins ? -clock_seconds() : clock_seconds();
 }
 
-static void size_step(struct lapack_job *job, const struct step *step)
-{
-    struct attempt *attempt = (struct attempt *)job;
-    if (step->kind >= SOLVER_STEP_COUNT)
-        return;
-    if (!table->offers(step->kind)) {
-        refuse(job, "this version of cuSOLVER lacks the routine");
-        return;
-    }
-    size_t bytes = 0;
-    enum device_status status = table->reserve(attempt->solver, step, &bytes);
-    if (status == DEVICE_NO_MEMORY)
-        refuse(job, too_large);
-    else if (succeeded(attempt, status) && bytes > attempt->work_bytes)
-        attempt->work_bytes = bytes;
-}
-
 /* Follows the recipe dry, and finds the device and host memory that it needs. */
 static void make_room(struct attempt *attempt)
 {
@@ -193,6 +200,8 @@ static void make_room(struct attempt *attempt)
     }
     if (job->refusal)
         return;
+    /* cuSOLVER does not promise that a smaller matrix needs less. */
+    attempt->work_bytes *= job->shapes_vary ? 2 : 1;
     size_t bytes = job->peak_bytes + attempt->work_bytes;
     if (bytes > attempt->run->budget || !gpu_arena(attempt->gpu, bytes))
         refuse(job, too_large);

@@ -6,6 +6,7 @@ enum { LEAST_SHARE_ELEMENTS = 1 << 15 };
 
 /* The longer side is cut into shares. Each has its own sizes for the lines that it has only a part of. */
 struct survey {
+    const struct problem *problem;
     const struct block *block;
     struct line_sizes *sizes;
     bool by_rows;
@@ -42,10 +43,11 @@ static inline __attribute__((always_inline)) double scan(const void *column, enu
     return gather(sums, even, odd);
 }
 
-static double scan_column(const struct block *block, int64_t col, int64_t row, int64_t end, bool sums,
+static double scan_column(const struct survey *survey, int64_t col, int64_t row, int64_t end, bool sums,
                           double *rows)
 {
-    const void *column = matrix_at(block->matrix, block->element, 0, col);
+    const struct block *block = survey->block;
+    const void *column = problem_column(survey->problem, block->matrix, col);
     /* A Hermitian diagonal's imaginary part may hold anything, so the caller looks at that diagonal. */
     int64_t skip = (block->mask & (MASK_NO_DIAGONAL | MASK_REAL_DIAGONAL)) != 0;
     if ((block->mask & MASK_LOWER) && row < col + skip)
@@ -69,13 +71,12 @@ static void scan_shares(void *context, int member)
         if (survey->by_rows) {
             for (int64_t col = 0; col < n; col++)
                 survey->partial[share * n + col] =
-                    scan_column(survey->block, col, m * share / survey->shares,
-                                m * (share + 1) / survey->shares, sums, survey->sizes->rows);
+                    scan_column(survey, col, m * share / survey->shares, m * (share + 1) / survey->shares,
+                                sums, survey->sizes->rows);
         } else {
             /* Dealt in turn, so that a triangle is shared evenly. */
             for (int64_t col = share; col < n; col += survey->shares)
-                survey->sizes->cols[col] =
-                    scan_column(survey->block, col, 0, m, sums, &survey->partial[share * m]);
+                survey->sizes->cols[col] = scan_column(survey, col, 0, m, sums, &survey->partial[share * m]);
         }
     }
 }
@@ -84,7 +85,7 @@ void survey_block(struct lapack_job *job, struct thread_pool *pool, int threads,
                   struct line_sizes *sizes)
 {
     int64_t m = block->region.rows, n = block->region.cols, shorter = smaller(m, n);
-    struct survey survey = {block, sizes, m > n,
+    struct survey survey = {job->problem, block, sizes, m > n,
                             .shares = (int)smaller(threads, divide_up(m * n, LEAST_SHARE_ELEMENTS))};
     sizes->rows = scratch(job, m, sizeof(double));
     sizes->cols = scratch(job, n, sizeof(double));

@@ -58,7 +58,7 @@ struct lapack_job {
     const char *refusal;  /* why the real routine must answer; in static storage */
     bool invalid;         /* and it will complain */
     bool has_alternative; /* if this is refused, a careful job may still do */
-    bool leaves_square;   /* the real routine is to finish, on the first n rows alone */
+    bool shapes_vary;     /* live, the solver may get smaller matrices than it did dry */
     double least_lwork, least_lrwork, least_liwork;
     /* Gives the real routine's vectors the signs that the GPU's would have. */
     void (*standardise)(const struct problem *problem);
@@ -90,6 +90,12 @@ void require_workspace(struct lapack_job *job, double lwork, double lrwork, doub
 static inline bool is_live(const struct lapack_job *job)
 {
     return job->live && !job->refusal;
+}
+
+/* If not, a long loop of steps may be left out. */
+static inline bool takes_steps(const struct lapack_job *job)
+{
+    return job->actions->step && !job->refusal;
 }
 
 static inline bool is_inspecting(const struct lapack_job *job)

@@ -89,6 +89,7 @@ void signature_parse(const char *row, enum element element, struct signature *si
             signature->parameters[signature->count++] = (struct parameter){role ? role : roles, word.letters};
     }
     signature->has_values = place_of(signature, "values") != NO_PLACE;
+    signature->packed = place_of(signature, "lda") == NO_PLACE;
     signature->m = place_of(signature, "m");
     signature->n = place_of(signature, "n");
     signature->k = place_of(signature, "k");

@@ -35,6 +35,7 @@ struct signature {
     uint8_t count, m, n, k, lwork;
     enum work work;
     bool has_values; /* eigenvalues or singular values */
+    bool packed;
     struct parameter {
         const struct role *role;
         const char *letters; /* of an option, up to a space or the end */
@@ -96,6 +97,20 @@ static inline bool problem_is_empty(const struct problem *problem)
 {
     return problem_order(problem) == 0 ||
            (signature_of(problem->routine, problem->element)->k != NO_PLACE && problem->k == 0);
+}
+
+static inline bool problem_is_packed(const struct problem *problem)
+{
+    return signature_of(problem->routine, problem->element)->packed;
+}
+
+/* Where row 0 of this column of the program's A, or of a triangular B, is or would be. */
+static inline void *problem_column(const struct problem *problem, struct matrix matrix, int64_t col)
+{
+    if (!problem_is_packed(problem))
+        return matrix_at(matrix, problem->element, 0, col);
+    int64_t before = col * (problem->uplo == 'U' ? col + 1 : 2 * problem->n - col - 1) / 2;
+    return matrix_at(matrix, problem->element, before, 0);
 }
 
 static inline int64_t problem_integer(const struct problem *problem, const void *integers, int64_t index)

@@ -5,7 +5,8 @@
  *
  * `work` is FACTORS if the time grows with the cube of the order, and SOLVES if with its square. `arguments`
  * are named by their roles in problem.c; "c:" marks one that only the complex routine has, and "r:" the
- * reverse. An option lists its valid letters, the usual one first. The row's recipe is NAME_recipe. */
+ * reverse. An option lists its valid letters, the usual one first. Without "lda", triangles are in packed
+ * storage. The row's recipe is NAME_recipe. */
 #pragma once
 
 // clang-format off
@@ -31,6 +32,7 @@
     X(sysv,  sysv,  FACTORS, "uplo=LU n k A lda pivots B ldb work lwork info") \
     X(sycon, sycon, SOLVES,  "uplo=LU n A lda pivots anorm rcond unused r:unused info") \
     X(geqrf, geqrf, FACTORS, "m n A lda tau work lwork info") \
+    X(geqp3, geqp3, FACTORS, "m n A lda pivots tau work lwork c:unused info") \
     X(orgqr, ungqr, FACTORS, "m n k A lda tau work lwork info") \
     X(ormqr, unmqr, SOLVES,  "side=LR r:trans=NT c:trans=NC m n k A lda tau B ldb work lwork info") \
     X(gels,  gels,  FACTORS, "r:trans=NT c:trans=NC m n k A lda B ldb work lwork info") \
@@ -46,6 +48,16 @@
     X(sygvd, hegvd, FACTORS, "type job=VN uplo=LU n A lda B ldb values" WORKSPACES) \
     X(sygvx, hegvx, FACTORS, "type job=VN range=AVI uplo=LU n A lda B ldb" SUBSET \
                              " work lwork c:unused unused failed info") \
+    X(pptrf, pptrf, FACTORS, "uplo=LU n A info") \
+    X(pptrs, pptrs, SOLVES,  "uplo=LU n k A B ldb info") \
+    X(ppsv,  ppsv,  FACTORS, "uplo=LU n k A B ldb info") \
+    X(pptri, pptri, FACTORS, "uplo=LU n A info") \
+    X(spev,  hpev,  FACTORS, "job=VN uplo=LU n A values Z ldz unused c:unused info") \
+    X(spevd, hpevd, FACTORS, "job=VN uplo=LU n A values Z ldz" WORKSPACES) \
+    X(spevx, hpevx, FACTORS, "job=VN range=AVI uplo=LU n A" SUBSET " unused c:unused unused failed info") \
+    X(spgv,  hpgv,  FACTORS, "type job=VN uplo=LU n A B values Z ldz unused c:unused info") \
+    X(spgvd, hpgvd, FACTORS, "type job=VN uplo=LU n A B values Z ldz" WORKSPACES) \
+    X(spgvx, hpgvx, FACTORS, "type job=VN range=AVI uplo=LU n A B" SUBSET " unused c:unused unused failed info") \
     X(gesvd, gesvd, FACTORS, "job=SAON right_job=SAON m n A lda values Z ldz V ldv work lwork c:unused info") \
     X(gesdd, gesdd, FACTORS, "job=SAON m n A lda values Z ldz V ldv work lwork c:unused unused info") \
     X(geev,  geev,  FACTORS, "left_job=NV job=VN n A lda values r:imaginary V ldv Z ldz" \
@@ -68,10 +80,9 @@
     X(tgsen, tgsen, "r:21 c:20 lwork 3") X(trsyl, trsyl, "13") X(tgsyl, tgsyl, "19 lwork 2") \
     X(sytrd, hetrd, "8 lwork 1") X(stedc, stedc, "7 lwork r:3 c:5") X(stemr, stemr, "17 lwork 3") \
     X(ormtr, unmtr, "11 lwork 1") X(sbev, hbev, "r:11 c:12") X(sbevd, hbevd, "10 lwork r:3 c:5") \
-    X(spev, hpev, "r:9 c:10") X(spevd, hpevd, "8 lwork r:3 c:5") X(spevx, hpevx, "r:18 c:19") \
     X(gebrd, gebrd, "9 lwork 1") X(gesvj, gesvj, "12 lwork r:1 c:3") X(gejsv, gejsv, "16 lwork r:2 c:4") \
     X(gesvdx, gesvdx, "18 lwork r:2 c:3") X(ggsvd3, ggsvd3, "21 lwork r:2 c:3") \
-    X(geqp3, geqp3, "7 lwork r:1 c:2") X(geqrt, geqrt, "9") X(gelqf, gelqf, "6 lwork 1") \
+    X(geqrt, geqrt, "9") X(gelqf, gelqf, "6 lwork 1") \
     X(gerqf, gerqf, "6 lwork 1") X(gglse, gglse, "11 lwork 1") \
     X(pstrf, pstrf, "9") X(sytri, sytri, "7") X(gesvx, gesvx, "22") X(posvx, posvx, "20") \
     X(sysvx, sysvx, "17 lwork 2") X(gbtrf, gbtrf, "8") X(gbsv, gbsv, "10") X(pbtrf, pbtrf, "6") \

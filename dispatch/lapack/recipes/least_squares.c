@@ -1,13 +1,12 @@
-/* Least squares. Every recipe begins with the QR factorization of A, or of its adjoint if A is wide. */
+/* Least squares. Every recipe begins with a QR factorization. */
 #include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
-#include "dispatch/lapack/steps/reflectors.h"
+#include "dispatch/lapack/steps/pivoting.h"
+#include "dispatch/lapack/steps/rank.h"
 #include "dispatch/lapack/steps/scaling.h"
 #include "dispatch/lapack/steps/signs.h"
 #include "dispatch/lapack/steps/svd.h"
 #include "perfdb/model/arithmetic.h"
-
-static const char rank_in_doubt[] = "the rank depends on rounding";
 
 struct reduction {
     struct array a, b; /* b has room for the longer side */
@@ -17,7 +16,7 @@ struct reduction {
     int64_t order;
 };
 
-static struct reduction reduce(struct lapack_job *job, int64_t given_rows)
+static struct reduction upload_system(struct lapack_job *job, int64_t given_rows)
 {
     const struct problem *problem = job->problem;
     struct reduction r = {.wide = problem->m < problem->n, .order = problem_order(problem)};
@@ -28,11 +27,18 @@ static struct reduction reduce(struct lapack_job *job, int64_t given_rows)
     double size = largest(job, image_of(job, r.b));
     if (is_live(job) && size != 0 && !is_moderate(problem->element, size))
         refuse(job, extreme_input);
+    output(job, problem->b, r.b, MASK_FULL);
+    kernel_on_cpu(job, 2, FAMILY_GEMM, r.b.rows, problem->k, r.order);
+    return r;
+}
+
+/* Factors A, or its adjoint if A is wide. */
+static struct reduction reduce(struct lapack_job *job, int64_t given_rows)
+{
+    struct reduction r = upload_system(job, given_rows);
     r.tall = r.wide ? copy_of(job, r.a, 'C') : r.a;
     r.qr = factor_qr(job, r.tall);
-    output(job, problem->b, r.b, MASK_FULL);
     on_cpu(job, 1, STEP_GEQRF, r.b.rows, r.order, 0);
-    kernel_on_cpu(job, 2, FAMILY_GEMM, r.b.rows, problem->k, r.order);
     return r;
 }
 
@@ -59,22 +65,6 @@ void gels_recipe(struct lapack_job *job)
     if (r.wide)
         copy_into(job, r.tall, 'C', r.a);
     output(job, problem->a, r.a, MASK_FULL);
-}
-
-/* How many singular values count. Refuses if rounding could change the answer. */
-static int64_t clear_rank(struct lapack_job *job, const double *values, int64_t order)
-{
-    if (!is_live(job))
-        return order;
-    double cutoff = job->problem->cutoff * values[0];
-    double noise = (2 + __builtin_sqrt((double)order)) * precision_of(job->problem->element) * values[0];
-    int64_t rank = 0;
-    for (int64_t i = 0; i < order; i++) {
-        rank += values[i] > cutoff;
-        if (__builtin_fabs(values[i] - cutoff) <= noise || greater(values[i], cutoff) <= noise)
-            refuse(job, rank_in_doubt);
-    }
-    return rank;
 }
 
 static void solve_truncated(struct lapack_job *job, const struct reduction *r, const struct svd *svd,
@@ -106,7 +96,7 @@ static struct svd solve_by_svd(struct lapack_job *job, struct reduction *r)
     bool uneven = screen_rectangular(job, widest_spread(problem->element));
     *r = reduce(job, problem->m);
     struct svd svd = decompose_svd(job, copy_of_r(job, &r->qr), r->order);
-    int64_t rank = clear_rank(job, svd.values, r->order);
+    int64_t rank = rank_of_values(job, svd.values, r->order);
     /* Singular vectors mix the unknowns' units, and R does not. A dry run makes room for both ways. */
     if (rank < r->order && uneven)
         refuse(job, badly_scaled);
@@ -150,26 +140,63 @@ void gelss_recipe(struct lapack_job *job)
     on_cpu(job, 1, STEP_POLAR_SVD, r.order, r.order, 0);
 }
 
-/* A GPU has no QR with column pivoting. But R has the same pivots, rank and solution as A, and fewer rows, so
- * the real routine is left with R. */
+static void reverse_rows(struct lapack_job *job, struct array a)
+{
+    size_t mark = job->bytes;
+    int32_t *swaps = new_swaps(job, a.rows);
+    for (int64_t i = 0; swaps && i < a.rows / 2; i++)
+        swaps[i] = (int32_t)(a.rows - i);
+    struct factor reversal = interchanges(job, swaps, a.rows, 'N');
+    undo_factor(job, &reversal, 'N', a);
+    job->bytes = mark;
+}
+
+/* Replaces b by the shortest solution for the trapezoid in `top`, and that by its factors as tzrzf leaves
+ * them. With its triangle reversed in both directions, they are the QR factors of its adjoint. */
+static void solve_by_trapezoid(struct lapack_job *job, struct array top, struct array b)
+{
+    int64_t rank = top.rows, more = top.cols - rank;
+    struct array trapezoid = copy_of(job, top, 'N'), known = rows_of(b, 0, rank);
+    copy_triangle(job, (struct triangle){top, 'U', 'N'}, columns_of(trapezoid, 0, rank));
+    add_into(job, -1, trapezoid, 'N', top); /* Q's reflectors stay */
+    reverse_rows(job, trapezoid);
+    struct array adjoint = copy_of(job, trapezoid, 'C'), triangle = rows_of(adjoint, 0, rank);
+    reverse_rows(job, triangle);
+    struct reduction r = {.b = b, .qr = factor_qr(job, adjoint), .order = rank};
+
+    clear(job, rows_of(b, rank, more));
+    reverse_rows(job, known);
+    solve_by_qr(job, &r, false);
+    reverse_rows(job, known);
+
+    reverse_rows(job, triangle);
+    copy_into(job, triangle, 'C', columns_of(trapezoid, 0, rank));
+    copy_into(job, rows_of(adjoint, rank, more), 'T', columns_of(trapezoid, rank, more));
+    reverse_rows(job, trapezoid);
+    add_into(job, 1, trapezoid, 'N', top);
+}
+
 void gelsy_recipe(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
-    int64_t order = problem_order(problem);
+    int64_t m = problem->m, n = problem->n;
     require_workspace(job, __builtin_inf(), 0, 0);
-    on_cpu(job, (double)order / 4, CPU_LEVEL2, problem->m, problem->n, 0);
-    if (problem->m <= problem->n)
-        refuse(job, "its pivots can be had only from a tall matrix");
     bool uneven = is_unevenly_scaled(job);
-    struct reduction r = reduce(job, problem->m);
-    /* Pivoting keeps heavy rows from swamping the others. Without it they show as nearly dependent columns.
-     */
-    if (uneven || !job->live)
-        expect_independent_columns(job, &r.qr, 1.0 / HARMLESS_SPREAD, badly_scaled);
-    double noise = 10 * pivot_rounding(problem->element, problem->m);
-    if (problem->cutoff < noise)
-        expect_independent_columns(job, &r.qr, noise, rank_in_doubt);
-    apply_reflectors(job, &r.qr.q, 'C', r.b);
-    output(job, problem->a, copy_of_r(job, &r.qr), MASK_FULL);
-    job->leaves_square = true;
+    struct reduction r = upload_system(job, m);
+    struct pivoted_qr pivoted = factor_pivoted_qr(job, r.a);
+    int64_t rank = rank_of_triangle(job, r.a);
+    struct array x = rows_of(r.b, 0, n);
+    /* Heavy rows show as nearly dependent columns. A dry run makes room for both ways. */
+    if (uneven && rank < n)
+        refuse(job, badly_scaled);
+    if (rank == n && (uneven || !job->live))
+        expect_independent_columns(job, &pivoted.qr, 1.0 / HARMLESS_SPREAD, badly_scaled);
+    apply_reflectors(job, &pivoted.qr.q, 'C', rows_of(r.b, 0, m));
+    if (rank == n)
+        solve(job, &(struct factors){1, .list = {pivoted.qr.r}}, 'N', x);
+    if (rank < n || !job->live)
+        solve_by_trapezoid(job, rows_of(r.a, 0, rank), x);
+    undo_factor(job, &pivoted.p, 'T', x);
+    output(job, problem->a, r.a, MASK_FULL);
+    output_integers(job, problem->rank, &rank, 1);
 }

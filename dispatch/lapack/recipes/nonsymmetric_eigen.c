@@ -47,16 +47,8 @@ static struct array eigenvalue_bands(struct lapack_job *job, struct array values
 /* A pair's real and imaginary parts share their length of 1. */
 static void check_lengths(struct lapack_job *job, struct array values, struct array vectors)
 {
-    const int64_t widest_panel = 256, n = vectors.cols;
-    struct array squares = new_array(job, n, 1);
-    for (int64_t first = 0; first < n && !job->refusal; first += widest_panel) {
-        size_t mark = job->bytes;
-        struct array panel = columns_of(vectors, first, smaller(widest_panel, n - first));
-        copy_into(job, diagonal_of(product_of(job, panel, 'C', panel)), 'T',
-                  rows_of(squares, first, panel.cols));
-        job->bytes = mark;
-    }
-    squares = fetch(job, squares);
+    int64_t n = vectors.cols;
+    struct array squares = fetch_squared_lengths(job, vectors);
     for (int64_t i = 0; i < n && is_live(job); i++) {
         double square = creal(entry(squares, i, 0));
         if (values.cols == 2 && entry(values, i, 1) != 0 && i + 1 < n)

@@ -3,6 +3,7 @@
 #include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/cholesky.h"
+#include "dispatch/lapack/steps/packed.h"
 #include "dispatch/lapack/steps/scaling.h"
 #include "dispatch/lapack/steps/signs.h"
 #include "dispatch/lapack/steps/svd.h"
@@ -71,10 +72,10 @@ static struct spectrum subset_of(struct lapack_job *job, struct spectrum spectru
                              columns_of(spectrum.vectors, begin, end - begin), spectrum.size};
 }
 
-/* Routines that take a range put their vectors in Z, and the others over A. */
+/* Routines that take a range or a packed matrix put their vectors in Z, and the others over A. */
 static struct matrix home_of_vectors(const struct problem *problem)
 {
-    return problem->range ? problem->z : problem->a;
+    return problem->range || problem_is_packed(problem) ? problem->z : problem->a;
 }
 
 static void standardise(const struct problem *problem)
@@ -183,7 +184,7 @@ static void solve_generalised(struct lapack_job *job, double vector_cost)
         spectrum.vectors = multiply(job, &(struct factors){1, .list = {g}}, 'N', spectrum.vectors);
     else if (problem->job == 'V' && spectrum.vectors.cols > 0)
         solve(job, &(struct factors){1, .list = {g}}, 'C', spectrum.vectors);
-    output(job, problem->b, b, triangle_mask(problem));
+    output_triangle(job, problem->b, b);
     output_spectrum(job, spectrum);
     note_cpu_time(job, spectrum, vector_cost);
     on_cpu(job, 4, STEP_POTRF, problem->n, problem->n, 0);
@@ -272,6 +273,6 @@ void sygst_recipe(struct lapack_job *job)
     expect_moderate(job, image_of_symmetric(job, FAMILY_HEMM, a));
     reduce_to_plain(job, a, cholesky_factors(job, b).list[0]);
     expect_moderate(job, image_of_symmetric(job, FAMILY_HEMM, a));
-    output(job, problem->a, a, triangle_mask(problem));
+    output_triangle(job, problem->a, a);
     on_cpu(job, 3, STEP_POTRF, n, n, 0);
 }

@@ -207,17 +207,35 @@ static void exchange(struct lapack_job *job, enum step_kind kind, struct array a
     take_step(job, step);
 }
 
+struct array fetch_into(struct lapack_job *job, struct array a, void *memory)
+{
+    exchange(job, STEP_GET, a, memory);
+    return (struct array){{memory, a.rows}, a.element, a.rows, a.cols};
+}
+
 struct array fetch(struct lapack_job *job, struct array a)
 {
-    struct array host = new_host_array(job, a.element, a.rows, a.cols);
-    exchange(job, STEP_GET, a, host.matrix.data);
-    return host;
+    return fetch_into(job, a, scratch(job, a.rows * a.cols, element_size(a.element)));
 }
 
 struct array fetch_diagonal(struct lapack_job *job, struct array a)
 {
     /* A copy engine would fetch the elements one by one. */
     return fetch(job, copy_of(job, diagonal_of(a), 'T'));
+}
+
+struct array fetch_squared_lengths(struct lapack_job *job, struct array columns)
+{
+    const int64_t widest_panel = 256;
+    struct array squares = new_array(job, columns.cols, 1);
+    for (int64_t first = 0; first < columns.cols && takes_steps(job); first += widest_panel) {
+        size_t mark = job->bytes;
+        struct array panel = columns_of(columns, first, smaller(widest_panel, columns.cols - first));
+        copy_into(job, diagonal_of(product_of(job, panel, 'C', panel)), 'T',
+                  rows_of(squares, first, panel.cols));
+        job->bytes = mark;
+    }
+    return fetch(job, squares);
 }
 
 void put_into(struct lapack_job *job, struct array host, struct array to)
@@ -239,6 +257,11 @@ double complex entry(struct array host, int64_t row, int64_t col)
         return real_at(host.matrix.data, host.element, index);
     return CMPLX(real_at(host.matrix.data, host.element, 2 * index),
                  real_at(host.matrix.data, host.element, 2 * index + 1));
+}
+
+double complex given_entry(const struct problem *problem, struct matrix matrix, int64_t row, int64_t col)
+{
+    return entry((struct array){{problem_column(problem, matrix, col), 1}, problem->element, 1, 1}, row, 0);
 }
 
 void set_entry(struct array host, int64_t row, int64_t col, double complex value)

@@ -39,13 +39,11 @@ static inline struct matrix host_vector(void *data, int64_t length)
 unsigned triangle_mask(const struct problem *problem);
 unsigned hermitian_mask(const struct problem *problem);
 
+/* An element of the program's A, or of a triangular B. */
+double complex given_entry(const struct problem *problem, struct matrix matrix, int64_t row, int64_t col);
+
 /* A new array that holds one of the program's inputs. */
 struct array uploaded(struct lapack_job *job, struct matrix host, int64_t rows, int64_t cols, unsigned mask);
-
-static inline struct array uploaded_triangle(struct lapack_job *job, struct matrix host, unsigned mask)
-{
-    return uploaded(job, host, job->problem->n, job->problem->n, mask);
-}
 
 /* Throughout, `trans` is 'N', 'T' or 'C', and 'C' serves for real arrays too. */
 void copy_into(struct lapack_job *job, struct array from, char trans, struct array to);
@@ -86,10 +84,12 @@ void solve_triangle(struct lapack_job *job, struct triangle t, char trans, struc
 struct array symmetric_product(struct lapack_job *job, enum family family, struct array a, char uplo,
                                struct array b);
 
-/* These two return arrays in host memory, which have no data unless the job is live. */
+/* These return arrays in host memory, which have no data unless the job is live. */
 struct array new_host_array(struct lapack_job *job, enum element element, int64_t rows, int64_t cols);
 struct array fetch(struct lapack_job *job, struct array a);
+struct array fetch_into(struct lapack_job *job, struct array a, void *memory);
 struct array fetch_diagonal(struct lapack_job *job, struct array a);
+struct array fetch_squared_lengths(struct lapack_job *job, struct array columns);
 
 void put_into(struct lapack_job *job, struct array host, struct array to);
 struct array put(struct lapack_job *job, struct array host);

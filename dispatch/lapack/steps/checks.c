@@ -114,8 +114,7 @@ void expect_clear_pivots(struct lapack_job *job, struct array pivots, struct arr
 void expect_non_zero_diagonal(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
-    struct array a = {problem->a, problem->element, problem->n, problem->n};
     for (int64_t i = 0; i < problem->n && problem->diag != 'U' && is_inspecting(job); i++)
-        if (entry(a, i, i) == 0)
+        if (given_entry(problem, problem->a, i, i) == 0)
             refuse(job, "singular");
 }

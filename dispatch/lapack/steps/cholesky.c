@@ -54,7 +54,7 @@ static void expect_clearly_definite(struct lapack_job *job, const struct factors
 struct factors factor_cholesky(struct lapack_job *job, struct matrix host, struct array a)
 {
     for (int64_t i = 0; i < a.rows && is_inspecting(job); i++)
-        if (!(real_at(matrix_at(host, a.element, i, i), a.element, 0) > 0))
+        if (!(creal(given_entry(job->problem, host, i, i)) > 0))
             refuse(job, "not positive definite");
     struct array diagonal = fetch_diagonal(job, a), image = image_of_symmetric(job, FAMILY_HEMM, a);
     take_step(job, (struct step){STEP_POTRF, a.element, job->problem->uplo, .m = a.rows, .n = a.rows,

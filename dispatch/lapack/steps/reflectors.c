@@ -64,20 +64,29 @@ void expand_reflectors(struct lapack_job *job, const struct factor *q, struct ar
     }
 }
 
-struct qr factor_qr(struct lapack_job *job, struct array a)
+struct qr reflect(struct lapack_job *job, struct array a, struct array tau)
 {
-    int64_t order = smaller(a.rows, a.cols);
-    struct array image = image_of(job, a), tau = new_array(job, order, 1);
     take_step(job, (struct step){STEP_GEQRF, a.element, .m = a.rows, .n = a.cols, .a = a.matrix,
                                  .vector = tau.matrix.data});
-    struct qr qr = {reflectors(columns_of(a, 0, order), tau), triangle(rows_of(a, 0, order), 'U', 'N', 'N')};
-    /* Both at once show a wrong tau too, since Q would stretch what it is given. */
+    return qr_in(a, tau);
+}
+
+/* Both factors at once show a wrong tau too, since Q would stretch what it is given. */
+void check_qr(struct lapack_job *job, const struct qr *qr, struct array x, struct array image)
+{
     size_t mark = check_begin(job);
-    struct array rx = multiply(job, &(struct factors){1, .list = {qr.r}}, 'N', probes(job, a.cols));
-    struct array qrx = multiply(job, &(struct factors){1, .list = {qr.q}}, 'N', rx);
+    struct array rx = multiply(job, &(struct factors){1, .list = {qr->r}}, 'N', x);
+    struct array qrx = multiply(job, &(struct factors){1, .list = {qr->q}}, 'N', rx);
     double size = expect_moderate(job, image), size_of_r = largest(job, rx);
     expect_close(job, qrx, image, size > size_of_r ? size : size_of_r, wrong_factors);
     check_end(job, mark);
+}
+
+struct qr factor_qr(struct lapack_job *job, struct array a)
+{
+    struct array image = image_of(job, a);
+    struct qr qr = reflect(job, a, new_array(job, smaller(a.rows, a.cols), 1));
+    check_qr(job, &qr, probes(job, a.cols), image);
     return qr;
 }
 

@@ -19,7 +19,20 @@ struct qr {
     struct factor q, r;
 };
 
-/* Factors `a` in place, and checks that. */
+/* The factors that geqrf leaves in `a`. */
+static inline struct qr qr_in(struct array a, struct array tau)
+{
+    return (struct qr){reflectors(columns_of(a, 0, tau.rows), tau),
+                       triangle(rows_of(a, 0, tau.rows), 'U', 'N', 'N')};
+}
+
+/* Factors `a` in place, unchecked. */
+struct qr reflect(struct lapack_job *job, struct array a, struct array tau);
+
+/* That Q R x is this image. */
+void check_qr(struct lapack_job *job, const struct qr *qr, struct array x, struct array image);
+
+/* Both of those. */
 struct qr factor_qr(struct lapack_job *job, struct array a);
 
 /* R of a tall matrix as a new array, with zeros below the diagonal. */

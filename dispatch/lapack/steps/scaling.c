@@ -63,8 +63,7 @@ void screen_hermitian(struct lapack_job *job)
     if (!is_live(job))
         return;
     for (int64_t i = 0; i < problem->n; i++) {
-        double diagonal =
-            __builtin_fabs(real_at(matrix_at(problem->a, problem->element, i, i), problem->element, 0));
+        double diagonal = __builtin_fabs(creal(given_entry(problem, problem->a, i, i)));
         sizes.rows[i] = greater(greater(sizes.rows[i], sizes.cols[i]), diagonal);
         sizes.cols[i] = diagonal;
     }

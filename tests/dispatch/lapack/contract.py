@@ -9,6 +9,8 @@ import os
 import sys
 
 import numpy as np
+import packed
+import pivoted
 import spectra
 import systems
 from fortran import Lapack
@@ -80,7 +82,12 @@ def declined(lapack, n):
     same_as_real(lapack, 6, "sytrf", "L", n, changed(diagonal, (5, 5), 0), pivots)
     same_as_real(lapack, 0, "gecon", "1", n, singular, 1.0, rcond)
     same_as_real(lapack, 0, "pocon", "L", n, definite, 0.0, rcond)
-    same_as_real(lapack, 0, "gelsy", n, n, 2, general, b, pivots, 1e-4, found)
+    same_as_real(lapack, 4, "pptrf", "U", n, packed.pack(changed(definite, (3, 3), -1), "U"))
+    same_as_real(lapack, 8, "pptrf", "L", n, packed.pack(changed(definite, (7, 2), 1000), "L"))
+    same_as_real(lapack, 6, "pptri", "L", n, packed.pack(singular, "L", hermitian=False))
+    same_as_real(lapack, -6, "pptrs", "L", n, 2, packed.pack(definite, "L"), b[: n - 1])
+    same_as_real(lapack, -8, "geqp3", n, n, general, pivots, tau, work, n, *[values] * lapack.is_complex)
+    same_as_real(lapack, None, "geqp3", n, n, changed(general, (4, 4), np.nan), pivots, tau)
     twins = np.asfortranarray(changed(general, np.s_[:, 1], general[:, 0])[:, : n // 2])
     same_as_real(lapack, 0, "gelsy", n, n // 2, 2, twins, b, pivots, 1e-30, found)
     parts = [tau, *[work] * (not lapack.is_complex)]
@@ -132,11 +139,13 @@ def declined(lapack, n):
     assert lapack("trtrs", "L", "N", "N", n, 2, shared, shared[:, -2:]) == 0
 
 
-CHECKS = {**vars(systems), **vars(spectra), "declined": declined}
+CHECKS = {**vars(systems), **vars(spectra), **vars(packed), **vars(pivoted), "declined": declined}
 GROUPS = {
     "solved": "lu cholesky triangular qr eigen svd",
     "composed": "indefinite inverses reflections full_rank_least_squares minimum_norm"
     " subsets generalised nonsymmetric",
+    "packed": "packed_systems packed_spectra",
+    "pivoted": "pivoted_qr staged_pivots",
 }
 
 

@@ -11,7 +11,8 @@ from collections import Counter
 
 import numpy as np
 from families import Families
-from fortran import TYPES
+from fortran import TYPES, Lapack
+from pivoted import pivot_excess
 from scipy import linalg
 
 shim = ctypes.CDLL(None)
@@ -77,6 +78,27 @@ def qr(a, _):
     return [residual(q, r, a), skew(q)], [], []
 
 
+def pivoted_qr(a, _):
+    """LAPACK's own lengths keep half their digits."""
+    q, r, columns = linalg.qr(a, pivoting=True)
+    return [residual(q, r, a[:, columns]), skew(q), pivot_excess(r) * np.finfo(a.dtype).eps ** 0.5], [], []
+
+
+def packed_cholesky(a, b):
+    a, used = hermitian(a), np.tri(len(a), dtype=bool).T
+    pptrf, pptrs = linalg.get_lapack_funcs(["pptrf", "pptrs"], [a])
+    factor, info = pptrf(len(a), a.T[used], lower=True)
+    return [] if info else [residual(a, pptrs(len(a), factor, b, lower=True)[0], b)], [info], []
+
+
+def packed_eigh(a, _):
+    """SciPy has no spev."""
+    a, lapack = hermitian(a), Lapack(linalg.get_lapack_funcs("potrf", [a]).typecode)
+    values, vectors = np.zeros(len(a), lapack.real), np.zeros_like(a, order="F")
+    info = lapack("spevd", "V", "U", len(a), a.T[np.tri(len(a), dtype=bool)], values, vectors)
+    return [residual(a, vectors, wide(vectors) * values), skew(vectors)], [info], []
+
+
 def eigh(a, _):
     a = hermitian(a)
     values, vectors = linalg.eigh(a, driver="evd")
@@ -120,11 +142,15 @@ def svd(a, _):
     )
 
 
-def least_squares(a, _):
+def least_squares(a, _, driver="gelsd"):
     a = a[:, : 2 * len(a) // 3]
     b = a[:, :2] + a[:, -2:]
-    x, _, rank, _ = linalg.lstsq(a, b, cond=0.37 * np.finfo(a.dtype).eps ** 0.5)
+    x, _, rank, _ = linalg.lstsq(a, b, cond=0.37 * np.finfo(a.dtype).eps ** 0.5, lapack_driver=driver)
     return [residual(a, x, b)], [int(rank)], []
+
+
+def pivoted_fit(a, b):
+    return least_squares(a, b, "gelsy")
 
 
 def eig(a, _):
@@ -135,6 +161,7 @@ def eig(a, _):
 TRIALS = {
     trial.__name__: trial
     for trial in (lu, cholesky, indefinite, qr, eigh, subset, reduction, generalised, svd, least_squares, eig)
+    + (pivoted_qr, pivoted_fit, packed_cholesky, packed_eigh)
 }
 
 

@@ -13,7 +13,7 @@ lapack_testers = files('test_netlib.py')
 
 bare_lapack = shared_library('bare_lapack', 'bare_lapack.c', override_options: ['b_sanitize=none'])
 
-foreach name : ['solved', 'composed', 'padded', 'declined', 'signs', 'skipped', 'wheels', 'wide_integers',
+foreach name : ['solved', 'composed', 'packed', 'pivoted', 'padded', 'declined', 'signs', 'skipped', 'wheels', 'wide_integers',
                 'small', 'too_large', 'absent_library', 'unknown_width', 'traced']
   test('lapack-' + name, python, args: [lapack_programs, name], env: test_env,
        depends: [libulms, sim_module, bare_lapack], suite: 'lapack', timeout: 300)
@@ -28,7 +28,7 @@ foreach type : ['s', 'd', 'c', 'z']
 endforeach
 
 if have_cuda
-  foreach name : ['solved', 'composed', 'padded', 'declined', 'hard_matrices', 'digits', 'signs', 'precision',
+  foreach name : ['solved', 'composed', 'packed', 'pivoted', 'padded', 'declined', 'hard_matrices', 'digits', 'signs', 'precision',
                   'wheels']
     test('lapack-gpu-' + name, python, args: [lapack_programs, name, 'gpu'], env: test_env,
          depends: [libulms, cuda_module], suite: ['gpu', 'lapack'], timeout: 400)

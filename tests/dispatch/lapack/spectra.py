@@ -94,7 +94,7 @@ def find_subset(lapack, routine, before, limits, n):
     values, vectors, found = np.full(n, np.nan, lapack.real), blank(lapack, n, n), np.zeros(1, lapack.integer)
     support = [np.zeros(2 * n, lapack.integer)] * (routine == "syevr")
     assert lapack(routine, *before, *limits, 0.0, found, values, vectors, *support) == 0
-    count = found[0] if "V" in before[: 1 + (routine == "sygvx")] else 0
+    count = found[0] if "V" in before[: 1 + routine.endswith("gvx")] else 0
     assert np.isnan(values[found[0] :]).all() and np.isnan(vectors[:, count:]).all()
     assert support or not lapack.spaces[-1][:count].any(), "ifail is not cleared"
     return values[: found[0]], vectors[:, :count]

@@ -206,11 +206,9 @@ def with_spectrum(lapack, rows, cols, values):
 def minimum_norm(lapack, n):
     routines = ["gelsd", "gelss", "gelsy"]
     for routine, (rows, cols), rank in itertools.product(routines, shapes(n), {n, (n + 1) // 2}):
-        if routine == "gelsy" and rows <= cols:
-            continue
         a, b = with_spectrum(lapack, rows, cols, np.linspace(2, 1, rank)), lapack.general(rows, 2)
         second, found = (
-            np.zeros(n, lapack.integer if routine == "gelsy" else lapack.real),
+            np.zeros(cols, lapack.integer) if routine == "gelsy" else np.zeros(n, lapack.real),
             np.zeros(1, lapack.integer),
         )
         ours, real = both_sides(
@@ -224,6 +222,9 @@ def minimum_norm(lapack, n):
             check_close(*residuals, f"the residual of {routine}")
         if routine == "gelsy":
             assert (ours[5][:rank] == real[5][:rank]).all(), "the pivots differ"
+            # Beyond the rank the pivots are rounding's choice, and the columns of Z follow them.
+            ours_z, real_z = (side[3][:rank, np.argsort(side[5])] for side in (ours, real))
+            check_close(ours_z, real_z, "the complete orthogonal factorization")
         else:
             check_values(ours[5][::-1], real[5][::-1])
         # The real routine breaks its promise of vectors for a very wide matrix.

@@ -19,7 +19,7 @@ static int describe_server(void **state)
 
 static struct problem square(enum routine routine, enum element element, int64_t n, int64_t k)
 {
-    return problem_of_shape(routine, element, routine == ROUTINE_gelsy ? 8 * n : n, n, k);
+    return problem_of_shape(routine, element, n, n, k);
 }
 
 static struct prediction prediction_of(struct problem problem)
@@ -40,7 +40,7 @@ TEST(every_row_names_known_roles)
     for (enum routine routine = 0; routine < ROUTINE_COUNT; routine++) {
         for (enum element element = 0; element < ELEMENT_COUNT; element++) {
             const struct signature *signature = signature_of(routine, element);
-            assert_in_range(signature->count, 5, MOST_ARGUMENTS);
+            assert_in_range(signature->count, 4, MOST_ARGUMENTS);
             assert_int_not_equal(signature->n, NO_PLACE);
             for (int place = 0; place < signature->count; place++)
                 assert_non_null(signature->parameters[place].role);

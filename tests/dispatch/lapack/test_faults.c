@@ -81,10 +81,21 @@ static void fill_operands(enum routine routine, enum element element)
         }
         if (j < ORDER)
             element_set((struct matrix){original.tau, ORDER}, element, j, 0, 2 / length);
+        /* Every third column is marked for QR with pivoting. */
         original.pivots[col] =
-            element_is_complex(element) && (routine == ROUTINE_sytrs || routine == ROUTINE_sycon) ? col + 1
-                                                                                                  : ORDER;
+            routine == ROUTINE_geqp3 || routine == ROUTINE_gelsy ? col % 3 == 0
+            : element_is_complex(element) && (routine == ROUTINE_sytrs || routine == ROUTINE_sycon) ? col + 1
+                                                                                                    : ORDER;
     }
+}
+
+static void pack_in_place(const struct problem *problem, void *data)
+{
+    struct matrix full = {data, LD};
+    int next = 0;
+    for (int j = 0; j < ORDER; j++)
+        for (int i = problem->uplo == 'L' ? j : 0; i < (problem->uplo == 'L' ? ORDER : j + 1); i++)
+            element_set(full, problem->element, next++, 0, element_get(full, problem->element, i, j));
 }
 
 static struct problem make_problem(enum routine routine, enum element element)
@@ -92,6 +103,10 @@ static struct problem make_problem(enum routine routine, enum element element)
     fill_operands(routine, element);
     struct problem problem = problem_of_shape(routine, element, ORDER + 1, ORDER, SIDES);
     problem_set_option(&problem, "uplo", element_is_complex(element) ? 'U' : 'L');
+    if (problem_is_packed(&problem)) {
+        pack_in_place(&problem, original.a);
+        pack_in_place(&problem, original.b);
+    }
     problem.a = (struct matrix){actual.a, LD};
     problem.b = (struct matrix){actual.b, LD};
     problem.z = (struct matrix){actual.z, LD};
@@ -112,7 +127,7 @@ static void assert_inputs_intact(const struct problem *problem)
 {
     struct matrix before = {original.a, LD};
     enum routine routine = problem->routine;
-    bool vectors_over_a = problem->job && !problem->range;
+    bool vectors_over_a = problem->job && !problem->range && !problem_is_packed(problem);
     for (int j = 0; j < ORDER; j++) {
         for (int i = 0; i < LD; i++) {
             bool output_only = i < problem->m && routine == ROUTINE_orgqr && (i <= j || j >= problem->k);
@@ -124,7 +139,7 @@ static void assert_inputs_intact(const struct problem *problem)
     }
     assert_memory_equal(actual.b, original.b, sizeof actual.b);
     assert_memory_equal(actual.pivots, original.pivots, sizeof actual.pivots);
-    if (routine != ROUTINE_geqrf)
+    if (routine != ROUTINE_geqrf && routine != ROUTINE_geqp3)
         assert_memory_equal(actual.tau, original.tau, sizeof actual.tau);
 }
 

@@ -14,17 +14,22 @@ import harness
 
 NETLIB = Path(os.environ.get("ULMSTEST_NETLIB", f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}"))
 ON_GPU = sys.argv[2:] == ["gpu"]
-PATHS = ("GE", "PO", "TR", "SY", "QR", "LS", "EP", "VD", "SG")
+PATHS = ("GE", "PO", "PP", "TR", "SY", "QR", "QP", "LS", "EP", "VD", "SG")
 LINEAR = (
     "getrf getrs gesv getri gecon potrf potrs posv potri pocon trtrs trtri trcon sytrf sytrs sysv sycon geqrf"
-    " gels gelsd gelss"
+    " gels gelsd gelss gelsy geqp3 pptrf pptrs ppsv pptri"
 )
 
 # Tester, input, the routines that it must offload in real and in complex arithmetic.
 TESTERS = [
     ("xlintst{}", "{}test.in", f"{LINEAR} orgqr ormqr", f"{LINEAR} ungqr unmqr"),
-    ("xeigtst{}", "sep.in", "syev syevd syevr syevx", "heev heevd heevr heevx"),
-    ("xeigtst{}", "{}sg.in", "sygv sygvd sygvx", "hegv hegvd hegvx"),
+    (
+        "xeigtst{}",
+        "sep.in",
+        "syev syevd syevr syevx spev spevd spevx",
+        "heev heevd heevr heevx hpev hpevd hpevx",
+    ),
+    ("xeigtst{}", "{}sg.in", "sygv sygvd sygvx spgv spgvd spgvx", "hegv hegvd hegvx hpgv hpgvd hpgvx"),
     # Its matrices are smaller than any that geev offloads.
     ("xeigtst{}", "{}ed.in", "", ""),
     ("xeigtst{}", "svd.in", "gesvd gesdd", "gesvd gesdd"),

@@ -37,7 +37,7 @@ def all_on_gpu(*arguments):
     for routine, count in calls.items():
         gpu, cpu = done.routes(routine)
         # The composed routines' checks make calls of their own, through NumPy.
-        counted = gpu >= count if arguments[0] == "composed" else gpu == count
+        counted = gpu >= count if arguments[0] != "solved" else gpu == count
         assert counted and cpu == 0, (routine, count, done.report["routines"][routine])
 
 
@@ -57,11 +57,22 @@ def composed():
     all_on_gpu("composed", "sdcz", "1,5,37")
 
 
+def packed():
+    all_on_gpu("packed", "sdcz", "1,5,37")
+
+
+def pivoted():
+    all_on_gpu("pivoted", "sdcz", "1,5,37")
+    # Several panels of Cholesky's factor.
+    all_on_gpu("pivoted_qr", "dc" if ON_GPU else "d", "259")
+
+
 def padded():
     """Long columns are padded on the device."""
     all_on_gpu("solved", "dc" if ON_GPU else "s", "259")
     if ON_GPU:
         all_on_gpu("composed", "dc", "259")
+        all_on_gpu("packed", "dc", "259")
 
 
 def wide_integers():
@@ -69,6 +80,7 @@ def wide_integers():
         harness.skip("no OpenBLAS with 64-bit integers")
     all_on_gpu("solved", "d", "9", "libopenblas64.so.0")
     all_on_gpu("composed", "z", "9", "libopenblas64.so.0")
+    all_on_gpu("packed_spectra pivoted_qr", "d", "9", "libopenblas64.so.0")
 
 
 def mkl():
@@ -112,6 +124,7 @@ def wrong_results():
         ("vector", "qr eigen svd minimum_norm nonsymmetric", "geqrf syev gesdd gesvd gelsd geev"),
         ("left", "svd nonsymmetric", "gesdd gesvd geevx"),
         ("right", "svd", "gesdd gesvd"),
+        ("matrix", "packed_systems pivoted_qr", "pptrf ppsv pptri geqp3"),
         ("pivot", "lu indefinite", "getrf sytrf"),
         ("interchange", "inverses", "getri"),
     ]:

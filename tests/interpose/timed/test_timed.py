@@ -36,7 +36,7 @@ import hashlib, numpy as np, scipy.linalg as la
 random = np.random.default_rng(1)
 for kind in "fdFD":
     a, b = (random.standard_normal((2, 40, 40, 2)) @ [1, 1j if kind in "FD" else 0]).astype(kind)
-    for result in la.schur(a, sort="lhp")[:2] + la.qz(a, b) + la.eig(a, b) + la.qr(a, pivoting=True):
+    for result in la.schur(a, sort="lhp")[:2] + la.qz(a, b) + la.eig(a, b):
         print(hashlib.sha1(result.tobytes()).hexdigest())
 """
 
@@ -99,7 +99,7 @@ class Timed(unittest.TestCase):
         run = harness.run(command)
         self.assertEqual(run.stdout, harness.run(command, preload=False).stdout)
         self.assertEqual(
-            calls(run), {letter + name: 1 for letter in "sdcz" for name in ("gees", "gges", "ggev", "geqp3")}
+            calls(run), {letter + name: 1 for letter in "sdcz" for name in ("gees", "gges", "ggev")}
         )
 
 
