@@ -181,21 +181,19 @@ void gelsy_recipe(struct lapack_job *job)
     const struct problem *problem = job->problem;
     int64_t m = problem->m, n = problem->n;
     require_workspace(job, __builtin_inf(), 0, 0);
-    bool uneven = is_unevenly_scaled(job);
     struct reduction r = upload_system(job, m);
     struct pivoted_qr pivoted = factor_pivoted_qr(job, r.a);
     int64_t rank = rank_of_triangle(job, r.a);
     struct array x = rows_of(r.b, 0, n);
-    /* Heavy rows show as nearly dependent columns. A dry run makes room for both ways. */
-    if (uneven && rank < n)
-        refuse(job, badly_scaled);
-    if (rank == n && (uneven || !job->live))
-        expect_independent_columns(job, &pivoted.qr, 1.0 / HARMLESS_SPREAD, badly_scaled);
     apply_reflectors(job, &pivoted.qr.q, 'C', rows_of(r.b, 0, m));
     if (rank == n)
         solve(job, &(struct factors){1, .list = {pivoted.qr.r}}, 'N', x);
-    if (rank < n || !job->live)
-        solve_by_trapezoid(job, rows_of(r.a, 0, rank), x);
+    /* The shortest solution mixes the unknowns' units. */
+    if (rank < n && is_unevenly_scaled(job))
+        refuse(job, badly_scaled);
+    /* A dry run makes room for both ways. */
+    if (rank < n || (!job->live && n > 1))
+        solve_by_trapezoid(job, rows_of(r.a, 0, smaller(rank, n - 1)), x);
     undo_factor(job, &pivoted.p, 'T', x);
     output(job, problem->a, r.a, MASK_FULL);
     output_integers(job, problem->rank, &rank, 1);

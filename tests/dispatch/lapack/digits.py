@@ -15,7 +15,12 @@ from scipy import linalg
 
 WORSE_AT_MOST = 30
 # In bits, by trial and whether the precision is double.
-SERVED_UP_TO = {("overlap", True): 19, ("gelsd_of_columns", True): 8, ("gelsy_of_columns", True): 30}
+SERVED_UP_TO = {
+    ("overlap", True): 19,
+    ("gelsd_of_columns", True): 8,
+    ("gelsy_of_columns", True): 30,
+    ("gelsy_of_rows", True): 30,
+}
 
 
 def exact(a):
@@ -123,13 +128,16 @@ class Trials(Families):
             return self.system(lambda a, b: call("gels", a, b)[1][: self.n], a, rows, columns)
         return self.system(lambda a, b: linalg.lstsq(a, b, lapack_driver=driver)[0], a, rows, columns)
 
-    def fit_with_twin_columns(self, units):
+    def fit_with_twin_columns(self, units, driver="gelsd"):
         """The least norm decides between the twins."""
         a, x = self.integers(3 * self.n, self.n), self.integers(self.n, 16)
         a[:, 1], x[1], units = a[:, 0], x[0], np.r_[units[0], units[0], units[2:]]
         a, b = (a * units).astype(self.dtype), (a @ x).astype(self.dtype)
         cutoff = units.min() / 16
-        return lambda: [abs(linalg.lstsq(a, b, cond=cutoff)[0] * units[:, None] - x).max() / abs(x).max()]
+        return lambda: [
+            abs(linalg.lstsq(a, b, cond=cutoff, lapack_driver=driver)[0] * units[:, None] - x).max()
+            / abs(x).max()
+        ]
 
     def lu(self, units):
         return self.system(
@@ -153,6 +161,7 @@ class Trials(Families):
 
 NAMES = "eigh graded_metric graded_pencil overlap svd_of_columns svd_of_rows eig fit_with_twin_columns"
 TRIALS = {name: getattr(Trials, name) for name in f"{NAMES} lu inverse cholesky indefinite".split()}
+TRIALS["gelsy_of_twins"] = lambda self, units: self.fit_with_twin_columns(units, "gelsy")
 for driver in ("gels", "gelsd", "gelss", "gelsy"):
     TRIALS[f"{driver}_of_rows"] = lambda self, units, driver=driver: self.fit(driver, units, np.ones(self.n))
     TRIALS[f"{driver}_of_columns"] = lambda self, units, driver=driver: self.fit(

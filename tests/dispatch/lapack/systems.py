@@ -205,7 +205,8 @@ def with_spectrum(lapack, rows, cols, values):
 
 def minimum_norm(lapack, n):
     routines = ["gelsd", "gelss", "gelsy"]
-    for routine, (rows, cols), rank in itertools.product(routines, shapes(n), {n, (n + 1) // 2}):
+    cases = [*itertools.product(routines, shapes(n), {n, (n + 1) // 2}), ("gelsy", (n, n), max(n - 1, 1))]
+    for routine, (rows, cols), rank in cases:
         a, b = with_spectrum(lapack, rows, cols, np.linspace(2, 1, rank)), lapack.general(rows, 2)
         second, found = (
             np.zeros(cols, lapack.integer) if routine == "gelsy" else np.zeros(n, lapack.real),
