@@ -6,7 +6,7 @@
 
 #define MODULE_EXPORT __attribute__((visibility("default")))
 
-enum { DEVICE_TABLE_VERSION = 3, MAX_GPUS = 16 };
+enum { DEVICE_TABLE_VERSION = 4, MAX_GPUS = 16 };
 
 enum device_status { DEVICE_OK, DEVICE_PENDING, DEVICE_NO_MEMORY, DEVICE_FAILED };
 

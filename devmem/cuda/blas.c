@@ -43,14 +43,17 @@ static bool find(void *slot, const char *name)
 
 enum device_status cuda_load_kernels(void)
 {
-    static const char *const families[] = {"gemm_v2",  "symm_v2",  "hemm_v2", "syrk_v2", "herk_v2",
-                                           "syr2k_v2", "her2k_v2", "trmm_v2", "trsm_v2", "geam"};
+    static const char *const families[] = {
+        "gemm_v2",  "symm_v2",  "hemm_v2", "syrk_v2", "herk_v2",
+        "syr2k_v2", "her2k_v2", "trmm_v2", "trsm_v2", [FAMILY_ADD] = "geam"};
     cublas.library = cuda_library_open("libcublas.so." AS_TEXT(CUBLAS_VER_MAJOR));
     bool found = cublas.library && find(&cublas.create, "cublasCreate_v2") &&
                  find(&cublas.set_stream, "cublasSetStream_v2") &&
                  find(&cublas.set_math_mode, "cublasSetMathMode") &&
                  find(&cublas.status_text, "cublasGetStatusString");
     for (enum family family = 0; family <= FAMILY_ADD; family++) {
+        if (family_is_gemmt(family))
+            continue;
         for (enum element element = families[family][0] == 'h' ? ELEMENT_C : 0; element < ELEMENT_COUNT;
              element++) {
             char name[32];

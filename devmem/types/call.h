@@ -18,6 +18,9 @@ enum family {
     FAMILY_HER2K,
     FAMILY_TRMM,
     FAMILY_TRSM,
+    /* One routine under two names. No device has it: there it is made of gemm kernels. */
+    FAMILY_GEMMT,
+    FAMILY_GEMMTR,
     FAMILY_COUNT,
     /* On devices only: C += A, both m x n. Joins the partial sums of a call split along k. */
     FAMILY_ADD = FAMILY_COUNT
@@ -42,6 +45,7 @@ struct region {
 /* The output is always operands[OPERAND_C], m x n, and k is always the inner dimension:
  *   symm, hemm     k is the order of A (m on the left, n on the right);
  *   syrk ... her2k m equals n, and trans_a is the routine's trans; syrk and herk have no B;
+ *   gemmt          m equals n;
  *   trmm, trsm     k is the order of A, the routine's B is C here, and there is no B or beta.
  * Options are upper-case BLAS letters, 0 where the family has none. Real calls never hold 'C'. */
 struct call {
@@ -102,9 +106,25 @@ static inline bool scalar_is_zero(struct scalar value)
     return value.real == 0 && value.imag == 0;
 }
 
-static inline bool family_has_triangular_output(enum family family)
+static inline bool family_is_gemmt(enum family family)
+{
+    return family == FAMILY_GEMMT || family == FAMILY_GEMMTR;
+}
+
+/* Whether the product is op(A) op(B), with a transpose of its own for each. */
+static inline bool family_is_general(enum family family)
+{
+    return family == FAMILY_GEMM || family_is_gemmt(family);
+}
+
+static inline bool family_is_rank_update(enum family family)
 {
     return family >= FAMILY_SYRK && family <= FAMILY_HER2K;
+}
+
+static inline bool family_has_triangular_output(enum family family)
+{
+    return family_is_rank_update(family) || family_is_gemmt(family);
 }
 
 static inline bool family_is_in_place(enum family family)
@@ -144,5 +164,12 @@ bool call_reads_output(const struct call *call);
 
 /* A packed call with no data, for planning and measuring: no transposes, left side, lower triangle,
  * alpha 1 and beta 0. Dimensions that the family ties together are taken from m (k = m for symm,
- * hemm, trmm and trsm; n = m for the rank-k updates). */
+ * hemm, trmm and trsm; n = m for a triangular output). */
 struct call call_of_shape(enum family family, enum element element, int64_t m, int64_t n, int64_t k);
+
+/* A gemmt as the gemm of its whole square. Any other call is returned as it is. */
+struct call gemmt_as_square(const struct call *call);
+
+/* A gemmt as gemms that cover its triangle exactly, and may run in any order. */
+int64_t gemmt_piece_count(const struct call *call);
+struct call gemmt_piece(const struct call *call, int64_t index);

@@ -66,12 +66,12 @@ static void mark_reach(struct exceptions *exceptions, int operand, int64_t row, 
         mark(&exceptions->everywhere, specials);
     } else if (call->side || operand == OPERAND_C) {
         mark(call->side == 'R' ? &exceptions->rows[row] : &exceptions->cols[col], specials);
-    } else if (call->family == FAMILY_GEMM && operand == OPERAND_B) {
+    } else if (family_is_general(call->family) && operand == OPERAND_B) {
         mark(&exceptions->cols[call->trans_b == 'N' ? col : row], specials);
     } else {
         int64_t index = call->trans_a == 'N' ? row : col;
         mark(&exceptions->rows[index], specials);
-        if (call->family != FAMILY_GEMM)
+        if (family_is_rank_update(call->family))
             mark(&exceptions->cols[index], specials);
     }
 }

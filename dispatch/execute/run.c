@@ -106,7 +106,16 @@ static enum device_status launch_kernel(const struct run *run, const struct node
     for (int i = 0; i < OPERAND_C; i++)
         operands[i] = i < product.input_count ? on_gpu(run, node->gpu, locations[i], product.inputs[i])
                                               : operands[OPERAND_C];
-    return queue->table->kernel(queue->device, queue->stream, &product.kernel);
+    struct call kernel =
+        kernel_on_gpu(&product.kernel, execution_memory(run->execution, node->product, OPERAND_C)->kind);
+    if (!family_is_gemmt(kernel.family))
+        return queue->table->kernel(queue->device, queue->stream, &kernel);
+    enum device_status status = DEVICE_OK;
+    for (int64_t i = 0; status == DEVICE_OK && i < gemmt_piece_count(&kernel); i++) {
+        struct call piece = gemmt_piece(&kernel, i);
+        status = queue->table->kernel(queue->device, queue->stream, &piece);
+    }
+    return status;
 }
 
 static enum device_status launch_peer_copy(const struct run *run, const struct node *node,

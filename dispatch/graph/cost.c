@@ -200,6 +200,7 @@ static double unshared_seconds(const struct call *call, const struct call *solve
 static double kernel_time(struct simulation *simulation, const struct node *node)
 {
     struct call kernel = term_product(&simulation->calls[node->product], &node->kernel.term).kernel;
+    kernel = kernel_on_gpu(&kernel, simulation->placements[OPERAND_C].kind);
     for (int i = 0; i < simulation->kernel_count && i < REMEMBERED_KERNELS; i++) {
         const __typeof__(*simulation->kernels) *known = &simulation->kernels[i];
         if (known->m == kernel.m && known->n == kernel.n && known->k == kernel.k &&
@@ -210,6 +211,8 @@ static double kernel_time(struct simulation *simulation, const struct node *node
     double seconds = kernel_seconds(processor, &kernel);
     if (kernel.family == FAMILY_TRSM)
         seconds += unshared_seconds(simulation->calls, &kernel, processor, seconds);
+    if (family_is_gemmt(kernel.family))
+        seconds += (double)gemmt_piece_count(&kernel) * processor->latency;
     simulation->kernels[simulation->kernel_count++ % REMEMBERED_KERNELS] = (__typeof__(*simulation->kernels)){
         kernel.m, kernel.n, kernel.k, (int)kernel.family, node->gpu, seconds};
     return seconds;

@@ -62,6 +62,16 @@ static void rank_update_product(struct product *product, const struct call *call
         product->kernel.alpha.imag = -call->alpha.imag;
 }
 
+static void general_product(struct product *product, const struct call *call, const struct term *term)
+{
+    make_gemm(product, term, (struct factor){OPERAND_A, call->trans_a},
+              (struct factor){OPERAND_B, call->trans_b});
+    if (term->output.row == term->output.col) {
+        product->kernel.family = call->family;
+        product->kernel.uplo = call->uplo;
+    }
+}
+
 /* symm, hemm, trmm and trsm: a square A on one side of a full matrix. */
 static void sided_product(struct product *product, const struct call *call, const struct term *term)
 {
@@ -105,10 +115,9 @@ struct product term_product(const struct call *call, const struct term *term)
         product.inputs[product.input_count++] = (struct tile){OPERAND_C, term->output, MASK_FULL};
         return product;
     }
-    if (call->family == FAMILY_GEMM)
-        make_gemm(&product, term, (struct factor){OPERAND_A, call->trans_a},
-                  (struct factor){OPERAND_B, call->trans_b});
-    else if (family_has_triangular_output(call->family))
+    if (family_is_general(call->family))
+        general_product(&product, call, term);
+    else if (family_is_rank_update(call->family))
         rank_update_product(&product, call, term);
     else
         sided_product(&product, call, term);
@@ -116,7 +125,7 @@ struct product term_product(const struct call *call, const struct term *term)
         /* Untransposed, the output's leading dimension is valid for the absent inputs too. */
         product.input_count = 0;
         kernel->trans_a = 'N';
-        kernel->trans_b = kernel->family == FAMILY_GEMM ? 'N' : 0;
+        kernel->trans_b = family_is_general(kernel->family) ? 'N' : 0;
     }
     return product;
 }

@@ -20,6 +20,13 @@ struct product {
 /* The term's output and inner span each lie on the diagonal exactly, or wholly off it. */
 struct product term_product(const struct call *call, const struct term *term);
 
+/* Of a tile that goes home to the host only the triangle is kept, so there a gemmt may fill the whole square.
+ * In the program's GPU memory it stays a gemmt, to be launched piece by piece. */
+static inline struct call kernel_on_gpu(const struct call *kernel, enum memory_kind output)
+{
+    return output < MEMORY_MANAGED ? gemmt_as_square(kernel) : *kernel;
+}
+
 /* Which elements of a region of the output the call owns; the region lies as above. */
 unsigned output_mask(const struct call *call, struct region region);
 

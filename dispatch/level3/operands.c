@@ -37,7 +37,7 @@ struct call without_void_product(const struct call *call)
     if (family_has_triangular_output(call->family)) {
         scaling.family = call->family;
         scaling.uplo = call->uplo;
-        scaling.trans_b = 0;
+        scaling.trans_b = family_is_general(call->family) ? 'N' : 0;
     }
     return scaling;
 }

@@ -7,7 +7,7 @@ enum { LARGEST_SIDE = 512 };
 struct setup *kernel_setup(const struct call *call)
 {
     static struct setup setups[FAMILY_COUNT][ELEMENT_COUNT];
-    return &setups[call->family][call->element];
+    return &setups[gemmt_as_square(call).family][call->element];
 }
 
 double kernel_loading_seconds(const struct machine *machine)
@@ -36,7 +36,7 @@ void describe_kernel_setup(const struct call *call, const struct layout *layout,
                            struct preparation *preparation)
 {
     preparation->load = run_on_scratch;
-    preparation->sample = *call;
+    preparation->sample = gemmt_as_square(call);
     preparation->sample.m = smaller(layout->tile_m, LARGEST_SIDE);
     preparation->sample.n = smaller(layout->tile_n, LARGEST_SIDE);
     preparation->sample.k = smaller(layout->tile_k, LARGEST_SIDE);

@@ -1,5 +1,6 @@
 /* Hands a level-3 call to the dispatcher, with the way back to the caller's own library. */
 #include "dispatch/level3/level3.h"
+#include "interpose/blas/gemmt.h"
 #include "interpose/blas/level3.h"
 #include "interpose/entry/entry.h"
 #include "interpose/resolve/binding.h"
@@ -15,6 +16,8 @@ struct callers_blas {
 static void forward(struct cpu_blas *cpu)
 {
     const struct callers_blas *blas = (const struct callers_blas *)cpu;
+    if (gemmt_stand_in(blas->binding, blas->arguments))
+        return;
     struct outgoing outgoing = outgoing_copy(blas->arguments, blas->word_count);
     outgoing_call(blas->binding->real, &outgoing);
 }
@@ -22,7 +25,10 @@ static void forward(struct cpu_blas *cpu)
 static void compute(struct cpu_blas *cpu, const struct call *part)
 {
     const struct callers_blas *blas = (const struct callers_blas *)cpu;
-    level3_invoke(blas->binding, part->family == FAMILY_GEMM ? blas->gemm : blas->binding->real, part);
+    if (family_is_gemmt(part->family))
+        gemmt_by_gemm(blas->binding, blas->gemm, part);
+    else
+        level3_invoke(blas->binding, part->family == FAMILY_GEMM ? blas->gemm : blas->binding->real, part);
 }
 
 bool level3_handle(const struct binding *binding, struct arguments *arguments)
@@ -34,6 +40,8 @@ bool level3_handle(const struct binding *binding, struct arguments *arguments)
                                 binding->real};
     struct call call;
     if (!call_is_from_program() || !level3_decode(binding, arguments, &call, &blas.word_count))
+        return false;
+    if (family_is_gemmt(call.family) && gemmt_may_be_mirrored(binding, arguments, call.element))
         return false;
     if (call.family != FAMILY_GEMM)
         blas.gemm = binding_sibling(binding, routine_name(FAMILY_GEMM, call.element));

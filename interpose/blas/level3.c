@@ -2,6 +2,7 @@
 #include "interpose/blas/level3.h"
 
 #include "dispatch/route/gpus.h"
+#include "interpose/blas/gemmt.h"
 #include "interpose/entry/entry.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -23,10 +24,11 @@ INLINE bool handle_if_large(const struct binding *binding, struct arguments *arg
     uint64_t k = m;
     if (family == FAMILY_GEMM)
         k = argument_integer(arguments, cblas + first + 2, cblas, binding->width);
-    else if (family != FAMILY_SYRK &&
+    else if (!family_has_triangular_output(family) &&
              (cblas ? (int)argument_word(arguments, 1) != CBLAS_LEFT : argument_letter(arguments, 0) != 'L'))
         k = n;
-    return !is_small(m, n, k) && level3_handle(binding, arguments);
+    return (!is_small(m, n, k) && level3_handle(binding, arguments)) ||
+           (family == FAMILY_GEMMT && gemmt_stand_in(binding, arguments));
 }
 
 #define SIZE_TESTS(shape, family, first) \
@@ -43,6 +45,7 @@ SIZE_TESTS(general, FAMILY_GEMM, 2)
 SIZE_TESTS(symmetric, FAMILY_SYMM, 2)
 SIZE_TESTS(rank_k, FAMILY_SYRK, 2)
 SIZE_TESTS(triangular, FAMILY_TRMM, 4)
+SIZE_TESTS(half_general, FAMILY_GEMMT, 3)
 
 #define ROUTINE(name, family, element, shape) \
     static const struct level3_routine routine_##name = {family, element}; \
@@ -67,3 +70,5 @@ ALL_ROUTINES(syr2k, FAMILY_SYR2K, rank_k)
 COMPLEX_ROUTINES(her2k, FAMILY_HER2K, rank_k)
 ALL_ROUTINES(trmm, FAMILY_TRMM, triangular)
 ALL_ROUTINES(trsm, FAMILY_TRSM, triangular)
+ALL_ROUTINES(gemmt, FAMILY_GEMMT, half_general)
+ALL_ROUTINES(gemmtr, FAMILY_GEMMTR, half_general)

@@ -12,6 +12,11 @@ struct level3_routine {
 
 enum { CBLAS_ROW_MAJOR = 101, CBLAS_COLUMN_MAJOR = 102, CBLAS_LEFT = 141 };
 
+static inline int level3_layout(const struct binding *binding, const struct arguments *arguments)
+{
+    return spelling_is_cblas(binding->spelling) ? (int)argument_word(arguments, 0) : CBLAS_COLUMN_MAJOR;
+}
+
 /* Fills in a column-major call and the number of words it took. False if the standard rejects it. */
 bool level3_decode(const struct binding *binding, const struct arguments *arguments, struct call *call,
                    int *word_count);

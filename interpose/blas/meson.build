@@ -1,1 +1,2 @@
-interpose_sources += files('batch.c', 'batch_symbols.c', 'forwarded.c', 'handle.c', 'level3.c', 'signature.c')
+interpose_sources += files('batch.c', 'batch_symbols.c', 'forwarded.c', 'gemmt.c', 'handle.c', 'level3.c',
+                           'signature.c')

@@ -19,6 +19,9 @@ static const char *signature_of(enum family family)
     case FAMILY_SYR2K:
     case FAMILY_HER2K:
         return "utnkxAaBbyCc";
+    case FAMILY_GEMMT:
+    case FAMILY_GEMMTR:
+        return "utTnkxAaBbyCc";
     default:
         return "sutdmnxAaCc";
     }
@@ -123,11 +126,11 @@ static void make_column_major(struct call *call)
     if (call->side)
         call->side = call->side == 'L' ? 'R' : 'L';
     SWAP(call->m, call->n);
-    if (call->family == FAMILY_GEMM) {
+    if (family_is_general(call->family)) {
         SWAP(call->trans_a, call->trans_b);
         SWAP(call->operands[OPERAND_A], call->operands[OPERAND_B]);
     }
-    if (family_has_triangular_output(call->family))
+    if (family_is_rank_update(call->family))
         call->trans_a = (char)(call->trans_a == 'N' ? rank_k_transpose(call->family) : 'N');
     if (call->family == FAMILY_HER2K)
         call->alpha.imag = -call->alpha.imag;
@@ -147,7 +150,7 @@ bool level3_decode(const struct binding *binding, const struct arguments *argume
                    int *word_count)
 {
     const struct level3_routine *routine = binding->symbol->data;
-    int layout = spelling_is_cblas(binding->spelling) ? (int)argument_word(arguments, 0) : CBLAS_COLUMN_MAJOR;
+    int layout = level3_layout(binding, arguments);
     *call = (struct call){.family = routine->family, .element = routine->element};
     call->operands[OPERAND_B].ld = 1; /* for routines without a B */
     *word_count = read_arguments(binding, arguments, call);
@@ -158,11 +161,11 @@ bool level3_decode(const struct binding *binding, const struct arguments *argume
         call->trans_a = (char)(call->trans_a == 'C' ? 'T' : call->trans_a);
         call->trans_b = (char)(call->trans_b == 'C' ? 'T' : call->trans_b);
     }
-    if (family_has_triangular_output(call->family)) {
-        if (call->trans_a != 'N' && call->trans_a != rank_k_transpose(call->family))
-            return false;
+    if (family_is_rank_update(call->family) && call->trans_a != 'N' &&
+        call->trans_a != rank_k_transpose(call->family))
+        return false;
+    if (family_has_triangular_output(call->family))
         call->m = call->n;
-    }
     if (call->side)
         call->k = call->side == 'L' ? call->m : call->n;
     if (layout == CBLAS_ROW_MAJOR)

@@ -35,6 +35,7 @@ struct binding {
     const void *provider;   /* equal for routines of the same library */
     enum spelling spelling; /* under which the provider exports it */
     bool permanent;         /* no dlclose can change it */
+    bool lacks_routine;     /* gemmt only: `real` is the provider's gemm, and the handler does every call */
     void *trampoline;       /* see trampoline.h; NULL for any other provider */
     struct binding *next_of_symbol, *next;
     struct sibling *_Atomic siblings;

@@ -81,8 +81,11 @@ static struct binding *bind_caller(struct symbol *symbol, uintptr_t return_addre
                              .provider = provider.definition.library,
                              .spelling = provider.spelling,
                              .permanent = search.permanent,
+                             .lacks_routine = provider.lacks_routine,
                              .trampoline = trampoline_of(provider.definition.address)};
     struct binding *binding = probe_running() ? NULL : intern(symbol, &wanted);
+    if (!binding && wanted.lacks_routine)
+        end_without_provider(symbol);
     if (!binding) {
         static _Thread_local struct binding single_use __attribute__((tls_model("initial-exec")));
         single_use = wanted;

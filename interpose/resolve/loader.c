@@ -101,6 +101,17 @@ uintptr_t loader_find_global(const char *name)
     return ask_about(name, find_global);
 }
 
+static uintptr_t find_first(const struct question *question)
+{
+    void *volatile address = dlsym(RTLD_DEFAULT, question->name.text);
+    return (uintptr_t)address;
+}
+
+uintptr_t loader_find_first(const char *name)
+{
+    return ask_about(name, find_first);
+}
+
 /* RTLD_DEFAULT would take in our own scope too. */
 static uintptr_t passes_us_by(const struct question *question)
 {

@@ -8,6 +8,9 @@
 /* The next definition after ours in the global scope; 0 if there is none or the loader is busy. */
 uintptr_t loader_find_global(const char *name);
 
+/* The same from the start of the scope, so that the program's own definition wins. */
+uintptr_t loader_find_first(const char *name);
+
 /* Whether the global scope gives this name to another library or to none. False if the loader is busy. */
 bool loader_passes_us_by(const char *name);
 

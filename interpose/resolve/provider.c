@@ -37,7 +37,7 @@ static struct provider stand_in(uintptr_t library, const struct symbol *symbol, 
         struct probe_result found = probe_library(definition.address, spellings[i]);
         if (!found.came_back &&
             (found.width == width || (found.width == WIDTH_UNKNOWN && spellings[i] == symbol->spelling)))
-            return (struct provider){definition, spellings[i], found.width};
+            return (struct provider){definition, spellings[i], .width = found.width};
     }
     return (struct provider){0};
 }
@@ -117,7 +117,7 @@ static struct provider search_past_switchers(const struct symbol *symbol, uintpt
             probed = probe_library(search->found.address, symbol->spelling);
         void *trampoline = trampoline_of(search->found.address);
         if (!probed.came_back && !(trampoline && trampoline_leads_to_us(trampoline, symbol, probed.width)))
-            return (struct provider){search->found, symbol->spelling, probed.width};
+            return (struct provider){search->found, symbol->spelling, .width = probed.width};
         if (!search_exclude(search->found.library))
             return (struct provider){0};
     }
@@ -141,6 +141,48 @@ static struct provider callers_own(const struct symbol *symbol, const struct sea
     return provider;
 }
 
+static struct provider choose_blas(const struct symbol *symbol, const struct search_result *search,
+                                   struct provider own)
+{
+    const char *chosen = settings_get()->cpu_blas;
+    struct provider provider = {0};
+    if (chosen)
+        provider = users_choice(symbol, chosen, search->by_scan ? (struct provider){0} : own);
+    if (!provider.definition.address && own.definition.address)
+        provider = callers_own(symbol, search, own);
+    return provider.definition.address ? provider : last_resort(symbol);
+}
+
+static bool is_gemmt(const struct symbol *symbol)
+{
+    return strncmp(symbol->routine + 1, "gemmt", strlen("gemmt")) == 0;
+}
+
+/* A program may ask whether gemmt exists, and find ours alone. Its gemm says which integers it uses. */
+static struct provider provider_of_gemm(const struct symbol *symbol, uintptr_t return_address)
+{
+    const char name[] = {symbol->routine[0], 'g', 'e', 'm', 'm', '\0'};
+    const struct symbol gemm = {.routine = name, .spelling = symbol->spelling};
+    struct search_result search = {0};
+    struct provider own = search_past_switchers(&gemm, return_address, &search);
+    struct provider provider = choose_blas(&gemm, &search, own);
+    void *routine =
+        search_beside(provider.definition.address, spell(provider.spelling, symbol->routine).text);
+    provider.lacks_routine = !routine;
+    if (routine || provider.width == WIDTH_UNKNOWN)
+        provider.definition.address = routine;
+    return provider;
+}
+
+void end_without_provider(const struct symbol *symbol)
+{
+    log_message(LOG_LEVEL_ERROR,
+                "the program called %s, but no library that provides it is loaded or installed; install "
+                "OpenBLAS or name a library in ULMS_CPU_BLAS",
+                spell(symbol->spelling, symbol->routine).text);
+    _exit(EXIT_UNDEFINED_SYMBOL);
+}
+
 struct provider provider_choose(const struct symbol *symbol, uintptr_t return_address,
                                 struct search_result *search)
 {
@@ -150,7 +192,7 @@ struct provider provider_choose(const struct symbol *symbol, uintptr_t return_ad
         return (struct provider){.definition.address = end_of_probe};
     struct provider own = search_past_switchers(symbol, return_address, search);
     if (own.definition.address && is_cudnn(symbol))
-        return (struct provider){own.definition, symbol->spelling, WIDTH_32};
+        return (struct provider){own.definition, symbol->spelling, .width = WIDTH_32};
     if (own.definition.address && is_scalapack(symbol))
         return own;
     if (is_scalapack(symbol)) {
@@ -159,19 +201,10 @@ struct provider provider_choose(const struct symbol *symbol, uintptr_t return_ad
                     spell(symbol->spelling, symbol->routine).text);
         _exit(EXIT_UNDEFINED_SYMBOL);
     }
-    const char *chosen = settings_get()->cpu_blas;
-    struct provider provider = {0};
-    if (chosen)
-        provider = users_choice(symbol, chosen, search->by_scan ? (struct provider){0} : own);
-    if (!provider.definition.address && own.definition.address)
-        provider = callers_own(symbol, search, own);
+    struct provider provider = is_gemmt(symbol) && (!own.definition.address || search->by_scan)
+                                   ? provider_of_gemm(symbol, return_address)
+                                   : choose_blas(symbol, search, own);
     if (!provider.definition.address)
-        provider = last_resort(symbol);
-    if (provider.definition.address)
-        return provider;
-    log_message(LOG_LEVEL_ERROR,
-                "the program called %s, but no library that provides it is loaded or installed; install "
-                "OpenBLAS or name a library in ULMS_CPU_BLAS",
-                spell(symbol->spelling, symbol->routine).text);
-    _exit(EXIT_UNDEFINED_SYMBOL);
+        end_without_provider(symbol);
+    return provider;
 }

@@ -110,7 +110,7 @@ static bool fill(struct target *target, enum element real)
 /* Time goes where the sizes are most and where programs spend theirs. */
 static double weight_of(enum family family, enum element element)
 {
-    if (!routine_name(family, element))
+    if (!routine_name(family, element) || family_measured_for(family) != family)
         return 0;
     if (family == FAMILY_GEMM)
         return element == ELEMENT_D ? 11 : 7;

@@ -40,7 +40,7 @@ static double overlapped(double computing, double traffic)
 
 static double gpu_seconds(const struct processor *gpu, const struct call *call)
 {
-    const struct family_traits *family = &traits[call->family];
+    const struct family_traits *family = &traits[family_measured_for(call->family)];
     double m = (double)call->m, n = (double)call->n, k = greater((double)call->k, 1);
     double bytes = input_bytes(call) + output_bytes(call) * (call_reads_output(call) ? 2 : 1);
     if (call->family == FAMILY_ADD)
@@ -65,7 +65,8 @@ static double cpu_seconds_on(const struct processor *cpu, const struct call *cal
     double waste = 1 + packing / greater(m, n) + lesser(packing, 24) / lesser(m, n) + 4 / k;
     if (threads > 1)
         waste += packing / greater(m, n);
-    double rate = cpu->flops[call->element] * share * traits[call->family].cpu_efficiency;
+    double rate =
+        cpu->flops[call->element] * share * traits[family_measured_for(call->family)].cpu_efficiency;
 
     /* Any beta but 1 costs a pass of its own over the output. Small operands stay in the caches. */
     bool scales = !family_is_in_place(call->family) && (call->beta.real != 1 || call->beta.imag != 0);

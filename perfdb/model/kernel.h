@@ -15,3 +15,9 @@ struct call kernel_of_sizes(enum family family, enum element element, const doub
 
 /* False unless `name` is a plain level-3 routine name such as "dgemm". */
 bool kernel_by_name(const char *name, enum family *family, enum element *element);
+
+/* gemmt does syrk's arithmetic, and is predicted from syrk's samples. */
+static inline enum family family_measured_for(enum family family)
+{
+    return family_is_gemmt(family) ? FAMILY_SYRK : family;
+}

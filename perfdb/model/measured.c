@@ -24,7 +24,9 @@ double kernel_seconds(const struct processor *processor, const struct call *call
         return emulated_seconds(processor, call);
     double seconds = modelled_seconds(processor, call);
     const struct grid *correction =
-        processor->measured ? processor->measured->corrections[call->family][call->element] : NULL;
+        processor->measured
+            ? processor->measured->corrections[family_measured_for(call->family)][call->element]
+            : NULL;
     if (!correction)
         return seconds;
     double size[SAMPLE_SIZES];

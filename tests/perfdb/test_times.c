@@ -139,6 +139,16 @@ TEST(unseen_shapes_are_predicted_from_a_grid_with_holes)
     free(samples.items);
 }
 
+TEST(gemmt_is_predicted_from_the_samples_of_syrk)
+{
+    build(1, 16, false);
+    const struct sample sample = {"dsyrk", {2000, 1000}, 4e9, 7};
+    assert_true(measured_attach(&machine.host.processor, &sample, 1));
+    for (enum family family = FAMILY_GEMMT; family <= FAMILY_GEMMTR; family++)
+        assert_near(rate(cpu, family, 2000, 2000, 1000), 4e9 / 7, 0.05);
+    machine_detach(&machine);
+}
+
 TEST(named_routines_interpolate_and_keep_their_rate_beyond_the_ends)
 {
     const struct sample samples[] = {{"solve", {100}, 1e6, 4e-3}, {"solve", {400}, 64e6, 16e-3}};
@@ -191,6 +201,7 @@ int main(void)
         cmocka_unit_test(a_simulated_host_feeds_its_gpus_and_peers_follow_the_properties),
         cmocka_unit_test(more_work_never_takes_less_time),
         cmocka_unit_test(unseen_shapes_are_predicted_from_a_grid_with_holes),
+        cmocka_unit_test(gemmt_is_predicted_from_the_samples_of_syrk),
         cmocka_unit_test(named_routines_interpolate_and_keep_their_rate_beyond_the_ends),
         cmocka_unit_test(sampling_stops_at_the_confidence_bound),
     };

@@ -31,9 +31,11 @@ static struct scalar random_value(struct rng *rng, bool is_complex)
 static void choose_options(struct rng *rng, struct call *call)
 {
     const char *any_trans = element_is_complex(call->element) ? "NTC" : "NT";
-    if (call->family == FAMILY_GEMM) {
+    if (family_is_general(call->family)) {
         call->trans_a = random_letter(rng, any_trans);
         call->trans_b = random_letter(rng, any_trans);
+        if (family_is_gemmt(call->family))
+            call->uplo = random_letter(rng, "LU");
         return;
     }
     call->uplo = random_letter(rng, "LU");

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { ROUTINE_COUNT = 30 };
+enum { ROUTINE_COUNT = 38 };
 
 struct routine {
     enum family family;

@@ -119,7 +119,7 @@ static void add_products(const struct call *call, struct dense sum)
 {
     double complex alpha = scalar_value(call->alpha);
     bool hermitian = reference_has_real_diagonal(call, OPERAND_C);
-    if (call->family == FAMILY_GEMM) {
+    if (family_is_general(call->family)) {
         accumulate(sum, alpha, expand(call, OPERAND_A, call->trans_a),
                    expand(call, OPERAND_B, call->trans_b));
     } else if (family_has_triangular_output(call->family)) {

@@ -12,7 +12,7 @@ static const char help[] =
     "Show where a call would run and why, without running it.\n"
     "\n"
     "  ulms explain dgemm M N K\n"
-    "  ulms explain dsyrk N K        also herk, syr2k and her2k\n"
+    "  ulms explain dsyrk N K        also herk, syr2k, her2k, gemmt and gemmtr\n"
     "  ulms explain dtrsm M N        also trmm, symm and hemm\n"
     "  ulms explain dgesv N K        any LAPACK routine, with its own sizes in order\n"
     "  ulms explain sgemm_batch M N K COUNT\n"

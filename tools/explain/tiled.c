@@ -34,7 +34,9 @@ static const char *options_of(enum family family)
 {
     if (family == FAMILY_GEMM)
         return "--transa --transb --beta";
-    if (family_has_triangular_output(family))
+    if (family_is_gemmt(family))
+        return "--transa --transb --uplo --beta";
+    if (family_is_rank_update(family))
         return "--transa --uplo --beta";
     return family_is_in_place(family) ? "--transa --side --uplo" : "--side --uplo --beta";
 }
@@ -67,7 +69,7 @@ static bool describe_call(const struct subject *subject, struct explanation *exp
                                                                      : "M N")))
         return false;
     bool hermitian = call.family == FAMILY_HERK || call.family == FAMILY_HER2K;
-    if (update && call.trans_a == (hermitian ? 'T' : 'C'))
+    if (family_is_rank_update(call.family) && call.trans_a == (hermitian ? 'T' : 'C'))
         return complain("%s does not take --trans %c", subject->name, call.trans_a);
     set_sizes(subject, explanation, call.m, call.n, call.k);
     explanation->flops = call_flops(&call);

@@ -84,7 +84,8 @@ static double compute_seconds(const struct tiling *tiling, const struct processo
     own.m = tiling->tile_m;
     own.n = tiling->tile_n;
     own.k = tiling->tile_k;
-    double own_seconds = kernel_seconds(processor, &own);
+    struct call launched = gemmt_as_square(&own);
+    double own_seconds = kernel_seconds(processor, &launched);
     if (own.k == 0)
         return cell_count(tiling) * own_seconds;
     double total = call_flops(tiling->call);

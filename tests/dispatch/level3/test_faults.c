@@ -24,6 +24,7 @@ static const struct scene scenes[] = {
     {{FAMILY_HEMM, ELEMENT_Z}, 7, 6, 7, {.tile = 4, .devices = 2}, false},
     {{FAMILY_HERK, ELEMENT_Z}, 9, 9, 4, {.tile = 4, .devices = 2, .no_peers = true}, true},
     {{FAMILY_TRMM, ELEMENT_D}, 10, 10, 10, {.tile = 3}, false},
+    {{FAMILY_GEMMT, ELEMENT_C}, 7, 7, 5, {.tile = 4}, true},
 };
 
 static const struct scene *scene;

@@ -8,7 +8,8 @@
 #include <fenv.h>
 #include <stdlib.h>
 
-enum { SMALLEST_ORDER = 130 };
+/* A process that lost a kernel in more than a few calls would give up its GPUs. */
+enum { SMALLEST_ORDER = 130, SHARING_VARIANTS = 8 };
 
 static void set_speed(struct processor *processor, double flops)
 {
@@ -21,15 +22,16 @@ static void the_cpu_computes_a_share(int variant)
 {
     setenv("ULMS_REPRODUCIBLE", "on", 1);
     setenv("ULMS_LOG_LEVEL", "error", 0);
-    struct rng rng = rig_set_up(
-        (struct rig){.devices = 1 + variant / 2, .tile = 32, .automatic = true, .seed = (uint64_t)variant});
+    struct rng rng = rig_set_up((struct rig){
+        .devices = 1 + variant / 2 % 2, .tile = 32, .automatic = true, .seed = (uint64_t)variant});
     const char *reason = NULL;
     struct machine *machine = (struct machine *)known_machine(&reason);
     set_speed(&machine->host.processor, 1e6);
-    for (int gpu = 0; gpu < machine->gpu_count; gpu++)
-        set_speed(&machine->gpus[gpu].processor, 4e6);
 
-    for (int index = variant; index < ROUTINE_COUNT; index += 4 * divisor()) {
+    for (int index = variant; index < ROUTINE_COUNT; index += SHARING_VARIANTS * divisor()) {
+        /* The model finds gemm's kernels quicker on such small tiles, and gemmt has no others. */
+        for (int gpu = 0; gpu < machine->gpu_count; gpu++)
+            set_speed(&machine->gpus[gpu].processor, family_is_gemmt(routine_at(index).family) ? 3e6 : 4e6);
         int64_t order = random_between(&rng, SMALLEST_ORDER, SMALLEST_ORDER + 9);
         simulator()->reset_counters();
         simulator()->set_fault((struct sim_fault){
@@ -91,7 +93,7 @@ static void directed_rounding_stays_on_the_cpu(int variant)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        CASE(the_cpu_computes_a_share, 4, 0),
+        CASE(the_cpu_computes_a_share, SHARING_VARIANTS, 0),
         CASE(the_cpu_works_while_the_gpu_starts, 2 * ROUTINE_COUNT, 0),
         CASE(directed_rounding_stays_on_the_cpu, 1, 0),
     };

@@ -144,6 +144,19 @@ static void device_operands_are_used_where_they_are(int variant)
     }
 }
 
+/* A tile on the diagonal is cut into blocks of several sizes, and its other triangle is the program's. */
+static void gemmt_keeps_to_its_triangle_in_gpu_memory(int managed)
+{
+    struct rng rng = set_up((struct rig){.seed = (uint64_t)managed});
+    static const int64_t orders[] = {1, 16, 17, 32, 49, 64, 65, 150};
+    for (size_t i = 0; i < 2 * LENGTH(orders); i++) {
+        struct routine routine = {FAMILY_GEMMT, (enum element)(i / 2 % ELEMENT_COUNT)};
+        struct call shape = random_call(&rng, routine, orders[i / 2], orders[i / 2], 5);
+        shape.uplo = "LU"[i % 2];
+        solve_placed(&rng, shape, (enum place[]){PAGEABLE, ON_DEVICE, managed ? MANAGED : ON_DEVICE}, 0);
+    }
+}
+
 /* An output that kernels update where it lies can be computed again only if the call does not read it. */
 static void a_passing_failure_loses_nothing(int variant)
 {
@@ -296,6 +309,7 @@ int main(int argc, char **argv)
     static const struct test_case cases[] = {
         CASE(any_mix_of_places, 4, 2),
         CASE(device_operands_are_used_where_they_are, 1, 1),
+        CASE(gemmt_keeps_to_its_triangle_in_gpu_memory, 2, 1),
         CASE(a_passing_failure_loses_nothing, 2, 0),
         CASE(a_half_updated_device_output_is_never_returned, 2, 0),
         CASE(managed_operands_stay_on_the_cpu_when_they_should, 3, 0),

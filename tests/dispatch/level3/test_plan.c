@@ -185,8 +185,8 @@ static void eight_linked_devices_come_near_their_floor(int variant)
 
 static void every_tiler_gains_from_more_devices(int peers)
 {
-    static const enum family families[] = {FAMILY_GEMM,  FAMILY_SYMM, FAMILY_SYRK,
-                                           FAMILY_SYR2K, FAMILY_TRMM, FAMILY_TRSM};
+    static const enum family families[] = {FAMILY_GEMM, FAMILY_SYMM, FAMILY_SYRK, FAMILY_SYR2K,
+                                           FAMILY_TRMM, FAMILY_TRSM, FAMILY_GEMMT};
     for (size_t i = 0; i < LENGTH(families); i++) {
         double seconds = INFINITY;
         budget = (struct budget){0};

@@ -1,4 +1,4 @@
-/* Seeded random calls of all 30 routines. The variant is the seed. */
+/* Seeded random calls of all level-3 routines. The variant is the seed. */
 #include "tests/dispatch/level3/rig.h"
 
 #include <stdlib.h>

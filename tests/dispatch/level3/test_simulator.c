@@ -97,6 +97,7 @@ static void kernels_agree_with_the_reference(int large)
     for (int index = 0; index < repetitions(large ? 4 : 40) * ROUTINE_COUNT; index++) {
         struct call shape = large ? random_call(&rng, routine_at(index), 43, 47, 41)
                                   : random_call_up_to(&rng, routine_at(index), 9);
+        shape = gemmt_as_square(&shape);
         if (random_one_in(&rng, 10))
             shape.alpha = (struct scalar){0};
         struct problem problem = problem_create(&rng, shape);

@@ -13,6 +13,8 @@ NETLIB = Path(os.environ.get("ULMSTEST_NETLIB", f"/usr/lib/{sysconfig.get_config
 
 LEVEL3 = [p + name for name in ("gemm", "symm", "syrk", "syr2k", "trmm", "trsm") for p in "sdcz"]
 LEVEL3 += [p + name for name in ("hemm", "herk", "her2k") for p in "cz"]
+GEMMT = [p + name for name in ("gemmt", "gemmtr") for p in "sdcz"]
+LEVEL3 += GEMMT
 FORTRAN_SPELLINGS = ("{}_", "{}_64_", "scipy_{}_", "scipy_{}_64_")
 CBLAS_SPELLINGS = ("cblas_{}", "cblas_{}64_", "scipy_cblas_{}", "scipy_cblas_{}64_")
 

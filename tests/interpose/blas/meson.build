@@ -10,6 +10,7 @@ simulated_tests = {
   'loader': ['loader', []],
   'callers': ['callers', []],
   'programs': ['programs', []],
+  'gemmt': ['gemmt', []],
   'bench': ['bench', []],
   'netlib-forwarded': ['netlib', []],
   'netlib-1-device': ['netlib', ['sim:1', '4']],
@@ -19,6 +20,7 @@ gpu_tests = {
   'emulation-gpu': ['emulation', []],
   'callers-gpu': ['callers', []],
   'programs-gpu': ['programs', []],
+  'gemmt-gpu': ['gemmt', []],
   'netlib-gpu': ['netlib', ['0', '5', '1', '3', '9']],
   'netlib-gpu-twice': ['netlib', ['0,0', '4', '2', '9']],
 }

@@ -7,6 +7,8 @@ from fixtures import CBLAS_SPELLINGS, FORTRAN_SPELLINGS, LEVEL3
 
 SIGNATURES = {
     "gemm": "NT###xMMxO",
+    "gemmt": "LNT##xMMxO",
+    "gemmtr": "LCN##xMMxO",
     "symm": "RL##xMMxO",
     "hemm": "RL##xMMxO",
     "syrk": "LT##xMxO",

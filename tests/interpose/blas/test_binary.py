@@ -24,7 +24,7 @@ class Binary(unittest.TestCase):
         wanted = {
             spelling.format(name) for name in LEVEL3 for spelling in FORTRAN_SPELLINGS + CBLAS_SPELLINGS
         }
-        self.assertEqual((len(wanted), wanted - exports(SHIM)), (240, set()))
+        self.assertEqual((len(wanted), wanted - exports(SHIM)), (304, set()))
 
     def test_exports_all_of_the_reference_blas(self):
         routines = {
@@ -33,7 +33,7 @@ class Binary(unittest.TestCase):
             if re.fullmatch(r"(cblas_)?[sdczi]\w+", name)
         }
         # Error handlers belong to the program; the rest are the reference's own helpers and newer extensions.
-        others = re.compile(r"xerbla|[a-z0-9]sub_$|gemmt|axpby")
+        others = re.compile(r"xerbla|[a-z0-9]sub_$|axpby")
         standard = {name for name in routines if not others.search(name)}
         self.assertGreater(len(standard), 290)
         self.assertEqual(standard - exports(SHIM), set())

@@ -5,14 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import harness
 import netlib
-from fixtures import LEVEL3, NETLIB, ON_GPU
+from fixtures import GEMMT, LEVEL3, NETLIB, ON_GPU
 
 
 def check_forced(tester, devices, tile, sizes):
     run, passed = tester.run(sizes, offload="always", devices=devices, tile=tile)
     assert passed == tester.passes, f"{tester.name}: {passed} of {tester.passes} passed"
     assert run.stderr == "", run.stderr
-    assert sorted(tester.calls) == sorted(name for name in LEVEL3 if name[0] == tester.precision)
+    assert {*tester.calls, *GEMMT} == {*(name for name in LEVEL3 if name[0] == tester.precision), *GEMMT}
     for routine, calls in tester.calls.items():
         gpu, cpu = run.routes(routine)
         # The reference's inner calls must not count again.

@@ -220,6 +220,8 @@ static void check_call(const struct call *call)
 {
     if (!routine_name(call->family, call->element))
         sim_misuse("a Hermitian kernel on real elements");
+    if (family_is_gemmt(call->family))
+        sim_misuse("a gemmt kernel, which cuBLAS lacks");
     if (call->family == FAMILY_ADD)
         return;
     bool is_complex = element_is_complex(call->element);
