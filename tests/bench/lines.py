@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
 """Times everyday lines of NumPy, SciPy, scikit-learn, PyTorch and R in warm processes that take turns.
 
-The contenders: plain; ulms; untuned, which is ULMS with ULMS_HOST_TUNING=off; tuning, which is ULMS's host
-tuning with all arithmetic on the CPU (not for R); port, the line rewritten for CUDA tensors with its
-copies; and other, which is ULMS from the build folder in --other. Every answer is compared with the first
-contender's.
+The contenders: plain; ulms; untuned, which is ULMS with ULMS_HOST_TUNING=off; port, the line rewritten for
+CUDA tensors with its copies; and other, which is ULMS from the build folder in --other. Every answer is
+compared with the first contender's.
 """
 
 import argparse
@@ -23,7 +22,7 @@ from typing import Any
 
 from line_table import LINES, LOOPS, Line
 
-CONTENDERS = ("plain", "ulms", "untuned", "tuning", "port", "other")
+CONTENDERS = ("plain", "ulms", "untuned", "port", "other")
 # A turn has at least this many runs, and more of a line so short that two would be mostly noise.
 RUNS_PER_TURN, TURN_SECONDS = 2, 0.05
 SETUP_SECONDS = 300
@@ -38,8 +37,6 @@ WARM_UPS = {
     ),
     "R": Line("R.warm-up", 6000, "a <- general(n, n)", "solve(a, a %*% a)"),
 }
-# Tuning begins with the warm-up's offload, and outlasts this.
-STOP_OFFLOADING = "n = 0; import ctypes; assert ctypes.CDLL(None).ulms_set(b'offload', b'never') == 0"
 
 
 class WorkerError(Exception):
@@ -56,8 +53,6 @@ class Worker:
             variables["ULMS_HOST_TUNING"] = "off" if contender == "untuned" else "auto"
             if line not in LOOPS:
                 variables["ULMS_RESIDENT"] = "off"  # or a line would gain from being timed again and again
-        if contender == "tuning":
-            variables["ULMS_OFFLOAD"] = "always"  # for the warm-up, or tuning might never begin
         script = Path(__file__).with_name("line_worker." + ("R" if language == "R" else "py"))
         command = [options.rscript if language == "R" else options.python, script]
         self.contender, self.scale, self.unread = contender, options.scale, 0
@@ -72,8 +67,6 @@ class Worker:
             self.set_up(WARM_UPS[language])
             for _ in range(WARM_UP_RUNS):
                 self.start(WARM_UPS[language])
-        if contender == "tuning":
-            self.send("setup", STOP_OFFLOADING)
 
     def send(self, *fields: str) -> None:
         assert self.process.stdin
@@ -132,8 +125,7 @@ class Contest:
 
     def __init__(self, line: Line, workers: dict[str, Worker], options: argparse.Namespace) -> None:
         self.line, self.workers, self.options = line, workers, options
-        able = {"port": bool(line.port), "tuning": line.language == "python"}
-        self.results = {name: Result() for name in options.contenders if able.get(name, True)}
+        self.results = {name: Result() for name in options.contenders if name != "port" or line.port}
         self.answers: dict[str, list[list[float]]] = {}
 
     def reply(self, name: str, seconds: float) -> Any:
@@ -265,19 +257,13 @@ def build_folder(text: str) -> Path:
     return Path(text)
 
 
-def worker_parser(description: str | None) -> argparse.ArgumentParser:
-    """With the options that every Python worker needs."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("build", type=build_folder, help="the build folder")
-    parser.add_argument("--scale", type=positive, default=1, help="multiplies every order")
-    parser.add_argument("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
-    return parser
-
-
 def parse_options() -> argparse.Namespace:
-    parser = worker_parser(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     names, usual = [line.name for line in LINES + LOOPS], [line.name for line in LINES]
     add = parser.add_argument
+    add("build", type=build_folder, help="the build folder")
+    add("--scale", type=positive, default=1, help="multiplies every order")
+    add("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
     add(
         "--lines",
         type=lambda text: matching(names, text),

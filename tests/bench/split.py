@@ -141,6 +141,7 @@ def main() -> None:
         "--cpu", type=float, metavar="SECONDS", help="time OpenBLAS too, for at most this long"
     )
     parser.add_argument("--simulated", action="store_true", help="tries the benchmark without a GPU")
+    parser.add_argument("--json", type=Path, help="also write the results here")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.worker:
@@ -156,12 +157,16 @@ def main() -> None:
     split = measure("split", options.order, options.repeats, True, gpu_memory_factor=factor, **device)
     whole = measure("whole", options.order, options.repeats, False, **device)
     print_ratios("times as long split as whole", split, whole)
+    results = {"order": options.order, "budget_gib": options.budget, "split": split, "whole": whole}
     if options.cpu:
         try:
             cpu = measure("OpenBLAS", options.order, 1, None, timeout=options.cpu)
         except subprocess.TimeoutExpired:
             sys.exit(f"OpenBLAS took over {options.cpu:g} s for both")
         print_ratios("times as fast split as OpenBLAS", cpu, split)
+        results["cpu"] = cpu
+    if options.json:
+        options.json.write_text(json.dumps(results))
 
 
 if __name__ == "__main__":
