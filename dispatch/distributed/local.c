@@ -1,6 +1,7 @@
 #include "dispatch/distributed/local.h"
 
-#include "dispatch/lapack/job.h"
+#include "dispatch/lapack/job/job.h"
+#include "dispatch/lapack/recipes/recipes.h"
 
 #include <string.h>
 
@@ -64,11 +65,11 @@ void local_begin(struct local_call *local, const struct distributed_request *req
     place_operands(local, NULL);
 }
 
-void local_estimate(struct local_call *local, const struct machine *machine, struct forecast *forecast)
+void predict_local(struct local_call *local, const struct machine *machine, struct prediction *prediction)
 {
     struct cpu_load load = local->operation.load;
     local->operation.load = (struct cpu_load){endless_slowness, 1};
-    local->kind->estimate(&local->operation, machine, forecast);
+    local->kind->predict(&local->operation, machine, prediction);
     local->operation.load = load;
 }
 

@@ -1,5 +1,6 @@
 #include "dispatch/level3/batched.h"
 
+#include "devmem/process/signals.h"
 #include "dispatch/level3/batch_job.h"
 #include "dispatch/level3/level3.h"
 #include "dispatch/level3/operands.h"
@@ -39,14 +40,14 @@ static const char *screen(struct operation *operation)
     struct batch_operation *self = (struct batch_operation *)operation;
     /* Every product costs the GPU a launch of its own. */
     operation->multiplications = (double)self->call->multiplications;
-    if (gate_is_small(operation->multiplications))
+    if (call_is_small(operation->multiplications))
         return "the products are small";
     if (self->call->count > MAX_TASKS)
         return "the batch has too many products";
     sigset_t mask = signals_hold(0);
     const char *reason = list_products(self);
     signals_release(&mask);
-    if (!reason && !gate_settings()->reproducible &&
+    if (!reason && !settings_in_force()->reproducible &&
         output_is_untouched(self->batch.products, self->batch.count))
         self->placements[OPERAND_C].kind = MEMORY_UNTOUCHED;
     return reason;
@@ -77,15 +78,15 @@ static struct timing_key key(const struct operation *operation)
     return key;
 }
 
-static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
     const struct batch_operation *self = (const struct batch_operation *)operation;
-    struct budget budget = budget_for(machine, operation->router->platform->open_gpus(), self->placements);
-    struct estimate cpu = batch_on_cpu(&self->batch, machine, &budget);
+    struct budget budget = budget_for(machine, operation->platform->open_gpus(), self->placements);
+    struct side_prediction cpu = batch_on_cpu(&self->batch, machine, &budget);
     cpu.seconds =
         crowded_seconds(operation, &machine->host, self->batch.products, self->batch.count, cpu.seconds);
-    struct estimate gpu = batch_on_gpus(&self->batch, machine, &budget).estimate;
-    *forecast = (struct forecast){
+    struct side_prediction gpu = batch_on_gpus(&self->batch, machine, &budget).predicted;
+    *prediction = (struct prediction){
         .obstacle = gpu.seconds > 0 ? NULL : "no GPU is selected, or none has memory for it",
         .cpu_seconds = cpu.seconds,
         .gpu_seconds = gpu.seconds,
@@ -117,12 +118,13 @@ static const char *conclude(struct batch_operation *self, const struct batch_job
 static const char *run_on_gpus(struct operation *operation, const struct machine *machine)
 {
     struct batch_operation *self = (struct batch_operation *)operation;
-    bool insist = gate_settings()->offload == OFFLOAD_ALWAYS;
+    bool insist = settings_in_force()->offload == OFFLOAD_ALWAYS;
     note_operands(operation, self->batch.products, self->batch.count);
-    self->job = (struct batch_job){&self->batch, machine, self->placements, operation->outcome.routine,
-                                   .seconds_to_beat = insist ? __builtin_inf() : operation->bid.cpu_seconds};
-    return gate_run(&operation->bid, batch_job_run, NULL, &self->job) ? conclude(self, &self->job)
-                                                                      : gate_unavailable();
+    self->job =
+        (struct batch_job){&self->batch, machine, self->placements, operation->outcome.routine,
+                           .seconds_to_beat = insist ? __builtin_inf() : operation->terms.cpu_seconds};
+    return submit_job(&operation->terms, batch_job_run, NULL, &self->job) ? conclude(self, &self->job)
+                                                                          : why_no_engine();
 }
 
 static void run_on_cpu(struct operation *operation)
@@ -141,11 +143,12 @@ static void describe(const struct operation *operation, char *text, size_t size)
                  first->n, first->k);
 }
 
-static struct candidate best_with_all_gpus(const struct operation *operation, const struct machine *machine)
+static struct best_gpus best_with_all_gpus(const struct operation *operation, const struct machine *machine)
 {
     const struct batch_operation *self = (const struct batch_operation *)operation;
     struct budget budget = budget_for(machine, ~0U, self->placements);
-    return batch_on_gpus(&self->batch, machine, &budget);
+    struct candidate best = batch_on_gpus(&self->batch, machine, &budget);
+    return (struct best_gpus){layout_gpus(&best.layout), best.predicted.seconds};
 }
 
 static void open_gpus(struct operation *operation, const struct machine *machine)
@@ -172,7 +175,7 @@ static void release(struct operation *operation)
 
 static const struct operation_kind batch_kind = {.screen = screen,
                                                  .key = key,
-                                                 .estimate = estimate,
+                                                 .predict = predict,
                                                  .run_on_gpus = run_on_gpus,
                                                  .run_on_cpu = run_on_cpu,
                                                  .describe = describe,
@@ -218,7 +221,7 @@ static void note_residence(void *resident, const struct call *product)
 void dispatch_batch(struct batched_call *call)
 {
     bool resident = false;
-    if (gate_watching)
+    if (watching_allocations)
         call->visit(call, note_residence, &resident);
     /* Operands in GPU memory need no pipeline. */
     if (resident) {

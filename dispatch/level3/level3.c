@@ -60,12 +60,12 @@ static const char *screen(struct operation *operation)
         return "there is nothing to compute";
     const char *flaw = has_misaligned_operand(self) ? "a complex operand is not aligned to its size" : NULL;
     if (operation->residence == IN_DEVICE_MEMORY && flaw)
-        gate_abandon(operation->outcome.routine, flaw);
+        abort_uncomputed(operation->outcome.routine, flaw);
     if (operation->residence == IN_DEVICE_MEMORY || flaw)
         return flaw;
     if (output_overlaps_input(call))
         return "the output overlaps an input";
-    if (operation->residence == IN_HOST_MEMORY && !gate_settings()->reproducible &&
+    if (operation->residence == IN_HOST_MEMORY && !settings_in_force()->reproducible &&
         output_is_untouched(call, 1))
         self->placements[OPERAND_C].kind = MEMORY_UNTOUCHED;
     offer_inputs(self);
@@ -105,10 +105,10 @@ double crowded_seconds(const struct operation *operation, const struct host_mode
     return greater(alone, sharers * flops / host->processor.flops[calls->element]);
 }
 
-static void estimate(struct operation *operation, const struct machine *machine, struct forecast *forecast)
+static void predict(struct operation *operation, const struct machine *machine, struct prediction *prediction)
 {
     struct level3_operation *self = (struct level3_operation *)operation;
-    const struct platform *platform = operation->router->platform;
+    const struct platform *platform = operation->platform;
     /* Among other callers, the CPU's share of a plan may get a single core. */
     double cpu_factor = operation->load.factor * (operation->load.callers > 1 ? machine->host.cores : 1);
     release(operation);
@@ -116,21 +116,21 @@ static void estimate(struct operation *operation, const struct machine *machine,
     self->shared = plan_acquire(&(struct plan_request){&self->call, self->placements, &operation->key,
                                                        machine, platform->open_gpus(), cpu_factor});
     if (!self->shared) {
-        forecast->obstacle = "out of host memory";
+        prediction->obstacle = "out of host memory";
         return;
     }
     const struct plan *plan = &self->shared->plan;
-    *forecast =
-        (struct forecast){.obstacle = plan->graph.node_count ? NULL : plan->reason,
-                          .cpu_seconds = crowded_seconds(operation, &machine->host, &self->call, 1,
-                                                         plan->cpu.seconds / self->shared->cpu_factor),
-                          .gpu_seconds = plan->gpu.estimate.seconds,
-                          .card = {kernel_seconds(&machine->gpus[0].processor, &self->call),
-                                   plan->gpu.estimate.bytes_up, plan->gpu.estimate.bytes_down},
-                          .cpu_joules = plan->cpu.joules / self->shared->cpu_factor,
-                          .gpu_joules = plan->gpu.estimate.joules,
-                          .setup = kernel_setup(&self->call),
-                          .setup_seconds = kernel_loading_seconds(machine)};
+    *prediction =
+        (struct prediction){.obstacle = plan->graph.node_count ? NULL : plan->reason,
+                            .cpu_seconds = crowded_seconds(operation, &machine->host, &self->call, 1,
+                                                           plan->cpu.seconds / self->shared->cpu_factor),
+                            .gpu_seconds = plan->gpu.predicted.seconds,
+                            .card = {kernel_seconds(&machine->gpus[0].processor, &self->call),
+                                     plan->gpu.predicted.bytes_up, plan->gpu.predicted.bytes_down},
+                            .cpu_joules = plan->cpu.joules / self->shared->cpu_factor,
+                            .gpu_joules = plan->gpu.predicted.joules,
+                            .setup = kernel_setup(&self->call),
+                            .setup_seconds = kernel_loading_seconds(machine)};
 }
 
 static void compute_part(struct cpu_blas *parts, const struct call *part)
@@ -167,10 +167,12 @@ static const char *run_on_gpus(struct operation *operation, const struct machine
     struct level3_operation *self = (struct level3_operation *)operation;
     struct outcome *outcome = &operation->outcome;
     note_operands(operation, self->original, 1);
-    if (offload(&self->call, &self->shared->plan, machine, self->placements, &self->parts, operation))
+    if (offload(&(struct planned_call){&self->call, &self->shared->plan, machine, self->placements,
+                                       &operation->terms, &operation->reuse, &self->parts},
+                operation))
         return NULL;
     if (outcome->recovered && operation->residence != IN_HOST_MEMORY)
-        gate_abandon(outcome->routine, outcome->reason);
+        abort_uncomputed(outcome->routine, outcome->reason);
     return outcome->reason;
 }
 
@@ -208,7 +210,7 @@ static unsigned gpus_holding_operands(const struct level3_operation *self, const
     return gpus;
 }
 
-static struct candidate best_with_all_gpus(const struct operation *operation, const struct machine *machine)
+static struct best_gpus best_with_all_gpus(const struct operation *operation, const struct machine *machine)
 {
     const struct level3_operation *self = (const struct level3_operation *)operation;
     struct shared_plan *shared = plan_acquire(&(struct plan_request){
@@ -216,7 +218,7 @@ static struct candidate best_with_all_gpus(const struct operation *operation, co
     struct candidate best =
         shared && shared->plan.route != ROUTE_CPU ? shared->plan.gpu : (struct candidate){0};
     plan_release(&shared);
-    return best;
+    return (struct best_gpus){layout_gpus(&best.layout), best.predicted.seconds};
 }
 
 static void open_gpus(struct operation *operation, const struct machine *machine)
@@ -229,7 +231,7 @@ static void open_gpus(struct operation *operation, const struct machine *machine
 static double queue_seconds(const struct operation *operation, const struct machine *machine)
 {
     const struct level3_operation *self = (const struct level3_operation *)operation;
-    double alone = operation->bid.gpu_seconds;
+    double alone = operation->terms.gpu_seconds;
     return may_merge(&self->call, &self->shared->plan, operation)
                ? merge_added_seconds(&self->call, machine, alone)
                : alone;
@@ -243,7 +245,7 @@ static void describe_setup(const struct operation *operation, struct preparation
 
 const struct operation_kind level3_kind = {.screen = screen,
                                            .key = key,
-                                           .estimate = estimate,
+                                           .predict = predict,
                                            .run_on_gpus = run_on_gpus,
                                            .run_on_cpu = run_on_cpu,
                                            .describe = describe,

@@ -1,7 +1,8 @@
 #include "dispatch/level3/plan_cache.h"
 
-#include "devmem/process/exits.h"
-#include "dispatch/route/gate.h"
+#include "devmem/process/signals.h"
+#include "devmem/process/tables.h"
+#include "dispatch/route/gpus.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -13,19 +14,6 @@ enum { REMEMBERED_PLANS = 256, LARGEST_KEPT_GRAPH = 2048 };
 static const double stale_factor = 1.4;
 
 static struct shared_plan *plans[REMEMBERED_PLANS];
-
-struct budget budget_for(const struct machine *machine, unsigned gpus,
-                         const struct placement placements[OPERAND_COUNT])
-{
-    const struct settings *settings = gate_settings();
-    struct budget budget = {.objective = settings->objective,
-                            .tile = settings->tile,
-                            .force_gpu = settings->offload == OFFLOAD_ALWAYS};
-    memcpy(budget.placements, placements, sizeof budget.placements);
-    for (int gpu = 0; gpu < machine->gpu_count; gpu++)
-        budget.memory[gpu] = gpus >> gpu & 1 ? gate_allowance(machine, gpu) : 0;
-    return budget;
-}
 
 void plan_release(struct shared_plan **shared)
 {

@@ -1,5 +1,7 @@
 #include "dispatch/route/reuse.h"
 
+#include "devmem/process/signals.h"
+#include "devmem/process/tables.h"
 #include "devmem/resident/copies.h"
 #include "devmem/resident/promises.h"
 #include "dispatch/report/log.h"
@@ -36,7 +38,7 @@ static struct entry {
 bool reuse_is_on(void)
 {
     /* A route that depends on earlier calls is not reproducible. */
-    const struct settings *settings = gate_settings();
+    const struct settings *settings = settings_in_force();
     return settings->resident && !settings->reproducible;
 }
 
@@ -118,7 +120,7 @@ static const char *shape_obstacle(const struct block *block, const struct machin
         return "the matrix is too small to keep on the GPU";
     if (block->matrix.ld > block->region.rows + block->region.rows / 4)
         return "the matrix is a narrow part of a larger array";
-    return block_bytes(block) > largest_share * (double)gate_allowance(machine, 0)
+    return block_bytes(block) > largest_share * (double)memory_allowance(machine, 0)
                ? "the matrix is too large to keep on the GPU (ULMS_GPU_MEMORY_FACTOR)"
                : NULL;
 }
@@ -145,9 +147,9 @@ static void sight(struct operation *operation, const struct machine *machine, st
     struct keeping_costs costs = costs_of(block, machine);
     struct sighting sighting = load(block);
     sighting_note_use(&sighting, fingerprint_of(block), costs);
-    bool forced = operation->router->platform->settings()->offload == OFFLOAD_ALWAYS;
+    bool forced = operation->platform->settings()->offload == OFFLOAD_ALWAYS;
     input->due = forced ? sighting.uses > 1 : sighting_is_due(&sighting, costs);
-    if (input->due && !sighting.vetted && operation->router->platform->engine_state() == ENGINE_COLD) {
+    if (input->due && !sighting.vetted && operation->platform->engine_state() == ENGINE_COLD) {
         vet(operation, machine, block, &sighting);
         input->due = sighting.vetted;
     }
@@ -192,15 +194,15 @@ static void consider_input(struct operation *operation, const struct machine *ma
 static double seconds_if_kept(struct operation *operation, const struct machine *machine)
 {
     struct reusable *inputs = operation->reuse.inputs;
-    struct forecast forecast = {0};
+    struct prediction prediction = {0};
     for (int i = 0; i < REUSABLE_INPUTS; i++)
         inputs[i].on_card |= inputs[i].earning;
     operation->load = (struct cpu_load){1, 1};
     operation->key = operation->kind->key(operation);
-    operation->kind->estimate(operation, machine, &forecast);
+    operation->kind->predict(operation, machine, &prediction);
     for (int i = 0; i < REUSABLE_INPUTS; i++)
         inputs[i].on_card &= !inputs[i].earning;
-    return forecast.obstacle ? __builtin_inf() : forecast.gpu_seconds;
+    return prediction.obstacle ? __builtin_inf() : prediction.gpu_seconds;
 }
 
 const char *reuse_consider(struct operation *operation, const struct machine *machine)
@@ -208,8 +210,9 @@ const char *reuse_consider(struct operation *operation, const struct machine *ma
     struct reuse *reuse = &operation->reuse;
     struct reusable *first = &reuse->inputs[0], *second = &reuse->inputs[1];
     /* The steps of a LAPACK routine are about to overwrite what they read. */
-    if (!reuse->considered && operation->residence == IN_HOST_MEMORY && !operation->outer_lapack_matrix &&
-        operation->router->platform->settings()->resident && reuse_is_on()) {
+    if (!reuse->considered && operation->residence == IN_HOST_MEMORY &&
+        !operation->routing->outer_lapack_matrix && operation->platform->settings()->resident &&
+        reuse_is_on()) {
         if (block_bytes(&first->block) > 0)
             consider_input(operation, machine, first);
         if (is_same(&first->block, &second->block))
@@ -231,13 +234,14 @@ static bool is_repeated(const struct reuse *reuse, int index)
 void reuse_note_missed_gain(const struct operation *operation)
 {
     const struct reuse *reuse = &operation->reuse;
-    double bytes = 0, taken = operation->computed ? operation->bid.gpu_seconds : operation->bid.cpu_seconds;
+    double bytes = 0,
+           taken = operation->routing->computed ? operation->terms.gpu_seconds : operation->terms.cpu_seconds;
     for (int i = 0; i < REUSABLE_INPUTS; i++)
         bytes +=
             reuse->inputs[i].earning && !is_repeated(reuse, i) ? block_bytes(&reuse->inputs[i].block) : 0;
     /* Once the GPU has started, the call would cost no more than this. */
-    if (!operation->forecast.obstacle)
-        taken = lesser(taken, operation->bid.gpu_seconds);
+    if (!operation->prediction.obstacle)
+        taken = lesser(taken, operation->terms.gpu_seconds);
     for (int i = 0; i < REUSABLE_INPUTS; i++) {
         const struct block *block = &reuse->inputs[i].block;
         if (!reuse->inputs[i].earning || is_repeated(reuse, i))
@@ -252,7 +256,7 @@ void reuse_note_missed_gain(const struct operation *operation)
 static void note_upload(const struct operation *operation, const struct reusable *input)
 {
     struct sighting sighting = load(&input->whole);
-    sighting_note_kept(&sighting, operation->learning ? input->upload_seconds : 0);
+    sighting_note_kept(&sighting, operation->routing->learning ? input->upload_seconds : 0);
     store(&input->whole, &sighting);
     reuse_report_upload(block_bytes(&input->whole));
     log_message(LOG_LEVEL_DEBUG, "%s: the matrix at %p is now kept on the GPU, after %.1f ms",
@@ -262,9 +266,9 @@ static void note_upload(const struct operation *operation, const struct reusable
 static void note_use_of_copy(struct operation *operation, const struct reusable *input)
 {
     struct sighting sighting = load(&input->whole);
-    /* The bid knows what proofs really take. */
+    /* The terms know what proofs really take. */
     double gain = sighting.gain * block_bytes(&input->block) / block_bytes(&input->whole);
-    sighting.credit += lesser(gain, operation->bid.cpu_seconds - operation->bid.gpu_seconds);
+    sighting.credit += lesser(gain, operation->terms.cpu_seconds - operation->terms.gpu_seconds);
     if (!input->uploaded)
         operation->outcome.bytes_reused += block_bytes(&input->block);
     store(&input->whole, &sighting);
@@ -289,10 +293,10 @@ bool reuse_conclude(struct operation *operation, const struct machine *machine, 
     struct reuse *reuse = &operation->reuse;
     bool again = false;
     if (reuse->error[0])
-        gate_device_failed(operation->outcome.routine, reuse->error);
+        note_device_failure(operation->outcome.routine, reuse->error);
     operation->outcome.recovered |= reuse->error[0] != '\0';
     operation->outcome.bytes_up += reuse->bytes_up;
-    operation->untimed |= reuse->bytes_up > 0;
+    operation->routing->untimed |= reuse->bytes_up > 0;
     for (int i = 0; i < REUSABLE_INPUTS; i++) {
         struct reusable *input = &reuse->inputs[i];
         again |= input->mishap != NULL;

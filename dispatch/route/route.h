@@ -3,14 +3,13 @@
 
 #include "devmem/copy/loan.h"
 #include "devmem/process/caller_state.h"
-#include "devmem/process/exits.h"
 #include "dispatch/report/report.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
 #include "dispatch/route/reuse.h"
 #include "dispatch/route/timings.h"
 
 /* What the model says of a call on a warm, idle machine. Starts zeroed. */
-struct forecast {
+struct prediction {
     const char *obstacle; /* why the GPUs cannot take the call; cpu_seconds should still be set */
     double cpu_seconds, gpu_seconds, cpu_joules, gpu_joules;
     struct card_work {
@@ -34,9 +33,9 @@ struct operation_kind {
     const char *(*screen)(struct operation *);
     /* These two may be asked more than once. NULL for a kind that takes only operands in GPU memory. */
     struct timing_key (*key)(const struct operation *);
-    void (*estimate)(struct operation *, const struct machine *, struct forecast *);
-    /* Submits its job by gate_run(&operation->bid, ...), and notes GPUs, bytes and failures in the outcome.
-     * NULL if the call is computed; otherwise why not, and the operands are as they were. */
+    void (*predict)(struct operation *, const struct machine *, struct prediction *);
+    /* Submits its job by submit_job(&operation->terms, ...), and notes GPUs, bytes and failures in the
+     * outcome. NULL if the call is computed; otherwise why not, and the operands are as they were. */
     const char *(*run_on_gpus)(struct operation *, const struct machine *);
     void (*run_on_cpu)(struct operation *);
     /* For the log, as in "m=4 n=5". */
@@ -49,9 +48,9 @@ struct operation_kind {
     void (*open_gpus)(struct operation *, const struct machine *);
     /* What the call adds to the queue, if it can share work with those that are in it. */
     double (*queue_seconds)(const struct operation *, const struct machine *);
-    /* Fills in `load` and `sample`. Needed if a forecast names a set-up. */
+    /* Fills in `load` and `sample`. Needed if a prediction names a set-up. */
     void (*describe_setup)(const struct operation *, struct preparation *);
-    /* Frees what estimate has kept, however the call ends. */
+    /* Frees what predict has kept, however the call ends. */
     void (*release)(struct operation *);
     bool needs_copy; /* the GPUs can take a call only if its first reusable input is there */
     bool irregular;  /* a shape's times say nothing of similar shapes */
@@ -89,34 +88,21 @@ struct operation {
     struct reuse reuse;
 
     /* For them to read. */
-    struct router *router;
+    const struct platform *platform;
+    struct timing_key key;
     bool skipped; /* by ULMS_SKIP: the result is to be the real routine's, to the bit */
     struct cpu_load load;
-    struct forecast forecast;
-    struct bid bid; /* the forecast, corrected by observed times */
+    struct prediction prediction;
+    struct job_terms terms; /* the prediction, corrected by observed times */
 
-    /* route()'s own. */
-    struct timing_key key;
-    struct caller_state caller;
-    enum { NO_TRIAL, TRIAL_OF_CPU, TRIAL_OF_GPUS } trial;
-    bool learning, computed;
-    bool untimed; /* this run includes a set-up, or the upload of a matrix that is to be kept */
-    bool counted; /* among the router's callers */
-    bool outer_inside_real_routine;
-    const void *outer_lapack_matrix;
-    const struct machine *cold_machine; /* set if the call is to count towards a start */
-    bool awaits_start, alarm_is_set;    /* the former: the GPUs would have had it otherwise */
-    int64_t evidence_before;            /* the router's, when the real routine began */
-    double refused_seconds;             /* that the GPUs took to refuse the call */
-    int64_t queued_nanoseconds;         /* its part of the router's */
-    int retries;
+    struct routing *routing; /* route()'s own */
 };
 
 /* Computes the call on whichever side is best, and reports it. True unless run_on_cpu had it. Keeps errno
  * and the floating-point environment as the real routine would. */
 bool route(struct operation *operation);
 
-/* The world as route() sees it. The functions are those of the same names in gate.h and engine.h. */
+/* The world as route() sees it. A process has the functions of gpus.h and engine.h. */
 struct platform {
     double (*clock_seconds)(void);
     const struct settings *(*settings)(void);
@@ -128,21 +114,21 @@ struct platform {
     unsigned (*open_gpus)(void);
 };
 
-/* All that route() remembers. A process has one; a test makes its own, zeroed but for the platform. */
-struct router {
-    const struct platform *platform;
-    struct timings timings;
-    _Atomic int64_t queued_nanoseconds;
-    _Atomic int callers;        /* threads that are in a call which the GPUs might have */
-    _Atomic int64_t evidence;   /* the missed gains, as a share of a start; see admission.c */
-    _Atomic int64_t started_at; /* nanoseconds on the clock, as expected */
+/* For head_start: begins the start and the call's set-up, if they are due given this time on the CPU. */
+void start_if_due(struct operation *operation, const struct machine *machine, double cpu_seconds);
+
+/* A call on the GPUs that suit it best, open or not. */
+struct best_gpus {
+    unsigned gpus;
+    double seconds;
 };
 
-struct router *process_router(void);
+/* For a kind's open_gpus: opens the GPUs `holding` operands, or else, when that pays, the `best` ones. */
+void open_further_gpus(const struct operation *operation, const struct machine *machine, unsigned holding,
+                       struct best_gpus (*best)(const struct operation *, const struct machine *));
 
-bool route_with(struct router *router, struct operation *operation);
-
-/* Brackets the real routine where head_start or run_on_gpus has it compute a part of the call. */
+/* Brackets the real routine where head_start or run_on_gpus has it compute a part of the call. What it
+ * calls in turn is not routed. */
 void route_enter_real_routine(struct operation *operation);
 void route_leave_real_routine(struct operation *operation);
 

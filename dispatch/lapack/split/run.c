@@ -1,9 +1,9 @@
 #include "dispatch/lapack/split/run.h"
 
+#include "devmem/process/exits.h"
 #include "devmem/process/threads.h"
-#include "dispatch/execute/resident.h"
-#include "dispatch/lapack/cost.h"
-#include "dispatch/lapack/run.h"
+#include "dispatch/lapack/in_core/cost.h"
+#include "dispatch/lapack/in_core/run.h"
 #include "dispatch/level3/offload.h"
 #include "dispatch/report/log.h"
 
@@ -20,44 +20,6 @@ struct running {
     double panel_seconds, update_seconds, interchange_seconds;
 };
 
-struct engine_job {
-    struct lapack_run *run;
-    const char *refusal;
-};
-
-static void run_job(struct engine *engine, void *context)
-{
-    struct engine_job *job = context;
-    struct lapack_run *run = job->run;
-    const struct problem *given = run->problem;
-    struct problem problem = *given;
-    if (run->reuse && !copies_fetch_and_prove(engine, run->host, run->reuse)) {
-        job->refusal = run->reuse->inputs[0].mishap;
-        return;
-    }
-    problem.kept_a = run->reuse ? run->reuse->inputs[0].device : problem.kept_a;
-    run->problem = &problem;
-    run->budget = gate_budget(engine, run->gpu);
-    job->refusal = lapack_run(engine, run);
-    run->problem = given;
-}
-
-const char *run_in_core(struct lapack_run *run, const struct bid *bid, struct outcome *outcome)
-{
-    struct engine_job job = {run, NULL};
-    if (!gate_run(bid, run_job, NULL, &job))
-        return gate_unavailable();
-    outcome->bytes_up += run->moved.bytes_up;
-    outcome->bytes_down += run->moved.bytes_down;
-    if (run->moved.error[0]) {
-        outcome->recovered = true;
-        gate_device_failed(outcome->routine, run->moved.error);
-    }
-    if (!job.refusal)
-        outcome->gpus |= 1U << run->gpu;
-    return job.refusal;
-}
-
 static void *find(const struct cpu_library *library, const char *routine)
 {
     return library->find(library->handle, routine);
@@ -66,7 +28,7 @@ static void *find(const struct cpu_library *library, const char *routine)
 /* The GPUs may have been given up since the last piece. */
 static const char *gpus_lost(void)
 {
-    return engine_state() == ENGINE_READY ? NULL : gate_unavailable();
+    return engine_state() == ENGINE_READY ? NULL : why_no_engine();
 }
 
 static void note_reason(struct running *running, const char *reason)
@@ -93,12 +55,12 @@ static int64_t factor_on_cpu(struct running *running, struct problem panel)
 static const char *factor_on_gpu(struct running *running, const struct problem *panel)
 {
     const struct machine *machine = running->split.machine;
-    struct lapack_run run = {panel, &machine->host, .sync = gate_settings()->sync, .quick_way = true};
-    struct lapack_estimate estimate = lapack_estimate(panel, false, machine);
-    struct bid bid = {estimate.cpu_seconds, estimate.gpu_seconds,
-                      .signal_mask = running->operation->bid.signal_mask};
+    struct lapack_run run = {panel, &machine->host, .sync = settings_in_force()->sync, .quick_way = true};
+    struct in_core_prediction predicted = predict_in_core(panel, false, machine);
+    struct job_terms terms = {predicted.cpu_seconds, predicted.gpu_seconds,
+                              .signal_mask = running->operation->terms.signal_mask};
     const char *lost = gpus_lost();
-    return lost ? lost : run_in_core(&run, &bid, &running->operation->outcome);
+    return lost ? lost : run_in_core(&run, &terms, &running->operation->outcome);
 }
 
 static bool factor(struct split *split, const struct problem *shape, int64_t first, bool divisible)
@@ -138,22 +100,21 @@ static void update_on_cpu(struct cpu_blas *blas, const struct call *call)
     route_leave_real_routine(running->operation);
 }
 
-/* NULL if the call is computed. Its operation shares the whole's signal mask, and is not reported. */
+/* NULL if the call is computed. */
 static const char *update_on_gpus(struct running *running, const struct call *call)
 {
     const struct plan *plan = &running->update_plan;
-    struct operation *whole = running->operation, piece = *whole;
-    piece.bid =
-        (struct bid){plan->cpu.seconds, plan->gpu.estimate.seconds, .signal_mask = whole->bid.signal_mask};
-    piece.forecast.gpu_seconds = piece.bid.gpu_seconds;
+    struct operation *operation = running->operation;
     const char *reason = plan->route == ROUTE_CPU ? plan->reason : gpus_lost();
     if (reason)
         return reason;
-    bool computed = offload(call, plan, running->split.machine, running->split.budget->placements,
-                            &running->blas, &piece);
-    whole->raised |= piece.raised;
-    whole->outcome = piece.outcome;
-    return computed ? NULL : piece.outcome.reason;
+    struct job_terms terms = {plan->cpu.seconds, plan->gpu.predicted.seconds,
+                              .signal_mask = operation->terms.signal_mask};
+    /* The pieces are planned without copies. */
+    struct reuse none = {0};
+    struct planned_call piece = {call,   plan,  running->split.machine, running->split.budget->placements,
+                                 &terms, &none, &running->blas};
+    return offload(&piece, operation) ? NULL : operation->outcome.reason;
 }
 
 static void update(struct split *split, const struct call *call)
@@ -176,7 +137,7 @@ static void interchange(struct split *split, const struct interchanges *intercha
 {
     struct running *running = (struct running *)split;
     double start = clock_seconds();
-    interchange_rows(interchanges, split->machine->host.copy_threads, running->operation->bid.signal_mask);
+    interchange_rows(interchanges, split->machine->host.copy_threads, running->operation->terms.signal_mask);
     running->interchange_seconds += clock_seconds() - start;
 }
 
@@ -234,8 +195,6 @@ void split_run(struct operation *operation, const struct problem *problem, const
                               operation,
                               library,
                               .blas.compute = update_on_cpu};
-    /* What the CPU's pieces call in turn is part of this one call. route() puts it back. */
-    inside_real_routine = true;
     call_guarded(follow, abandon, &running);
     problem_store(problem, problem->info, 0, running.split.info);
     conclude(&running);

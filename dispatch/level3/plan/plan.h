@@ -1,6 +1,7 @@
 /* The planner. Pure: no device, clock or environment. */
 #pragma once
 
+#include "dispatch/graph/budget.h"
 #include "dispatch/graph/cost.h"
 #include "dispatch/report/report.h"
 #include "dispatch/settings/settings.h"
@@ -8,15 +9,6 @@
 
 /* A further device, the CPU included, must gain this much. */
 static const double worthwhile = 0.95;
-
-struct budget {
-    size_t memory[MAX_GPUS]; /* 0: that GPU is not to be used */
-    struct placement placements[OPERAND_COUNT];
-    enum objective objective;
-    int64_t tile;      /* 0: the planner chooses */
-    bool force_gpu;    /* with a tile as well: over every GPU that there is work for */
-    double cpu_factor; /* observed over predicted CPU time; 0 counts as 1 */
-};
 
 /* One way to cut and order a call. */
 struct layout {
@@ -29,9 +21,17 @@ struct layout {
     double cpu_share; /* of the output */
 };
 
+static inline unsigned layout_gpus(const struct layout *layout)
+{
+    unsigned gpus = 0;
+    for (int i = 0; i < layout->gpu_count; i++)
+        gpus |= 1U << layout->gpus[i];
+    return gpus;
+}
+
 struct candidate {
     struct layout layout;
-    struct estimate estimate;
+    struct side_prediction predicted;
 };
 
 enum { MAX_CANDIDATES = 24 };
@@ -39,9 +39,9 @@ enum { MAX_CANDIDATES = 24 };
 struct plan {
     enum route route;
     const char *reason; /* in static storage */
-    struct estimate cpu;
-    /* The best use of the GPUs. It is there even if the route is the CPU, unless gpu.estimate.seconds
-     * is 0: the call cannot be offloaded. If it plainly loses, the estimate is a lower bound and the
+    struct side_prediction cpu;
+    /* The best use of the GPUs. It is there even if the route is the CPU, unless gpu.predicted.seconds
+     * is 0: the call cannot be offloaded. If it plainly loses, the prediction is a lower bound and the
      * graph is empty. */
     struct candidate gpu;
     struct graph graph;

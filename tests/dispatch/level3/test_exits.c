@@ -1,5 +1,7 @@
 /* Calls that the program leaves without returning, and the floating-point exceptions that can make it. */
+#include "devmem/process/tables.h"
 #include "dispatch/level3/level3.h"
+#include "dispatch/route/routing.h"
 #include "tests/dispatch/level3/rig.h"
 
 #include <math.h>
@@ -165,20 +167,20 @@ static int interruption;
 static const char *hang_on_gpus(struct operation *operation, const struct machine *machine)
 {
     (void)machine;
-    gate_run(&operation->bid, interrupt_and_hang, NULL, &interruption);
+    submit_job(&operation->terms, interrupt_and_hang, NULL, &interruption);
     return NULL;
 }
 
 static void predict_an_hour(struct operation *operation, const struct machine *machine,
-                            struct forecast *forecast)
+                            struct prediction *prediction)
 {
     (void)operation, (void)machine;
-    forecast->gpu_seconds = interruption == SIGHUP ? 3600 : 0;
+    prediction->gpu_seconds = interruption == SIGHUP ? 3600 : 0;
 }
 
 static void be_interrupted(int number)
 {
-    static const struct operation_kind kind = {accept, .estimate = predict_an_hour, hang_on_gpus};
+    static const struct operation_kind kind = {accept, .predict = predict_an_hour, hang_on_gpus};
     rig_set_up((struct rig){0});
     signal(interruption = number, SIG_DFL);
     route(&(struct operation){&kind, .outcome.routine = "dgemm"});
@@ -205,7 +207,7 @@ static void interrupt_and_finish(struct engine *engine, void *unused)
 static const char *be_slow_on_gpus(struct operation *operation, const struct machine *machine)
 {
     (void)machine;
-    gate_run(&operation->bid, interrupt_and_finish, NULL, NULL);
+    submit_job(&operation->terms, interrupt_and_finish, NULL, NULL);
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* Calls that the CPU and the devices share. The machine's model is bent so that small calls qualify. */
 #include "dispatch/level3/head_start.h"
-#include "dispatch/route/gate.h"
+#include "dispatch/route/gpus.h"
+#include "dispatch/route/routing.h"
 #include "tests/dispatch/level3/rig.h"
 #include "tests/support/reference.h"
 
@@ -23,7 +24,7 @@ static void the_cpu_computes_a_share(int variant)
     struct rng rng = rig_set_up(
         (struct rig){.devices = 1 + variant / 2, .tile = 32, .automatic = true, .seed = (uint64_t)variant});
     const char *reason = NULL;
-    struct machine *machine = (struct machine *)gate_machine(&reason);
+    struct machine *machine = (struct machine *)known_machine(&reason);
     set_speed(&machine->host.processor, 1e6);
     for (int gpu = 0; gpu < machine->gpu_count; gpu++)
         set_speed(&machine->gpus[gpu].processor, 4e6);
@@ -46,7 +47,7 @@ static void compute_slab(struct cpu_blas *cpu, const struct call *part)
     (void)cpu;
     reference_compute(part);
     slabs++;
-    REQUIRE(gate_engine());
+    REQUIRE(started_engine());
 }
 
 /* The engine is ready by the end of the slab. */
@@ -65,8 +66,11 @@ static void the_cpu_works_while_the_gpu_starts(int variant)
 
     static const struct machine machine = {.host.cold_start = 1};
     struct call rest = problem.call;
-    REQUIRE(head_start(&rest, &(struct operation){.router = process_router(), .bid.cpu_seconds = 1}, &machine,
-                       &(struct cpu_blas){.compute = compute_slab}) == HEAD_START_PART);
+    REQUIRE(head_start(&rest,
+                       &(struct operation){.platform = process_router()->platform,
+                                           .routing = &(struct routing){.router = process_router()},
+                                           .terms.cpu_seconds = 1},
+                       &machine, &(struct cpu_blas){.compute = compute_slab}) == HEAD_START_PART);
     REQUIRE(slabs == 1 && call_flops(&rest) < call_flops(&shape));
     REQUIRE(run_call(&rest) == ROUTE_GPU && problem_solved(&problem));
     problem_free(&problem);
@@ -77,7 +81,7 @@ static void directed_rounding_stays_on_the_cpu(int variant)
     setenv("ULMS_REPRODUCIBLE", "on", 1);
     struct rng rng = rig_set_up((struct rig){.automatic = true, .seed = (uint64_t)variant});
     const char *reason = NULL;
-    set_speed(&((struct machine *)gate_machine(&reason))->host.processor, 1e6);
+    set_speed(&((struct machine *)known_machine(&reason))->host.processor, 1e6);
     struct call shape = call_of_shape(FAMILY_GEMM, ELEMENT_D, SMALLEST_ORDER, SMALLEST_ORDER, SMALLEST_ORDER);
     solve_shape(&rng, shape, ROUTE_GPU);
     fesetround(FE_UPWARD);

@@ -1,5 +1,6 @@
-#include "interpose/resolve/timed/timed.h"
+#include "interpose/lapack/timed.h"
 
+#include "devmem/process/exits.h"
 #include "dispatch/route/route.h"
 #include "interpose/entry/entry.h"
 
@@ -65,7 +66,7 @@ static bool handle_timed(const struct binding *binding, struct arguments *argume
     /* A step of another routine's work counts as that routine's time. */
     if (!call_is_from_program() || inside_timed_routine || routed_lapack_matrix)
         return false;
-    gate_settings();
+    settings_in_force();
     if (!report_wanted()) {
         timing_forwarded_routines = false;
         if (report_wanted()) /* another thread has just asked for one */
@@ -86,4 +87,4 @@ static bool handle_timed(const struct binding *binding, struct arguments *argume
 #define REAL(name, ...) TIMED(s##name, __VA_ARGS__) TIMED(d##name, __VA_ARGS__)
 #define COMPLEX(name, ...) TIMED(c##name, __VA_ARGS__) TIMED(z##name, __VA_ARGS__)
 
-#include "interpose/resolve/timed/routines.h"
+#include "interpose/lapack/timed_routines.h"
