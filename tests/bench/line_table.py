@@ -9,7 +9,7 @@ class Line:
     order: int  # `n` in the code
     setup: str  # makes the inputs
     code: str
-    port: str = ""  # the same for CUDA tensors; the inputs are copied up and the result down
+    port: str = ""  # the same for CUDA tensors, if that is worth the copies; see port.py
     answer: str = "result"  # what is compared, by magnitude, so that signs of vectors do not count
     tolerance: float = 1e-6
 
@@ -39,7 +39,7 @@ LINES = [
     Line("numpy.eig", 2000, SQUARE, "np.linalg.eig(a)", "torch.linalg.eig(a)",
          answer="np.sort(abs(result[0])), np.sort(abs(result[1][0]))"),
     Line("numpy.cov", 10000, "x = general(n, n // 2)", "np.cov(x, rowvar=False)", "torch.cov(x.T)"),
-    Line("numpy.matvec", 10000, "a = general(n, n // 2); v = general(n // 2, 1)", "a @ v", "a @ v"),
+    Line("numpy.matvec", 10000, "a = general(n, n // 2); v = general(n // 2, 1)", "a @ v"),
     Line("scipy.solve", 6000, SYSTEM, "scipy.linalg.solve(a, b)", "torch.linalg.solve(a, b)"),
     Line("scipy.inv", 4500, SQUARE, "scipy.linalg.inv(a)", "torch.linalg.inv(a)"),
     Line("scipy.cho_solve", 6000, "a = definite(n); b = general(n, n // 4)",
@@ -47,7 +47,8 @@ LINES = [
          "torch.cholesky_solve(b, torch.linalg.cholesky(a))"),
     Line("scipy.eigh_subset", 3500, SYMMETRIC, "scipy.linalg.eigh(a, subset_by_index=(0, 49))",
          "[part[..., :50] for part in torch.linalg.eigh(a)]"),
-    Line("scipy.eigh_general", 2500, "a = definite(n); b = definite(n)", "scipy.linalg.eigh(a, b)"),
+    Line("scipy.eigh_general", 2500, "a = definite(n); b = definite(n)", "scipy.linalg.eigh(a, b)",
+         "eigh_general(a, b)"),
     Line("scipy.expm", 3000, "a = general(n, n) / n**0.5", "scipy.linalg.expm(a)",
          "torch.linalg.matrix_exp(a)"),
     Line("sklearn.ridge", 10000, "x = general(n, n // 2); y = general(n, 2)",

@@ -20,6 +20,7 @@ import sklearn.linear_model
 import sklearn.utils.extmath
 import torch
 from numpy.typing import NDArray
+from port import Port, parts_of
 
 SAMPLES = 101
 DEVICE = sys.argv[1] if len(sys.argv) > 1 else ""
@@ -44,25 +45,6 @@ class Inputs:
         return a
 
 
-def svd(a: Any) -> Any:
-    """With the routine that CuPy calls; PyTorch's default is slower on large matrices."""
-    return torch.linalg.svd(a, driver="gesvd" if a.is_cuda else None)
-
-
-def solve_regularised(gram: Any, right: Any) -> Any:
-    gram.diagonal().add_(1)
-    return torch.cholesky_solve(right, torch.linalg.cholesky(gram))
-
-
-def ridge(x: Any, y: Any) -> Any:
-    x = x - x.mean(0)
-    return solve_regularised(x.T @ x, x.T @ (y - y.mean(0))).T
-
-
-def kernel_ridge(x: Any, y: Any) -> Any:
-    return solve_regularised(torch.exp(torch.cdist(x, x) ** 2 / -x.shape[1]), y)
-
-
 def stepping(a: NDArray[Any], v: NDArray[Any], steps: int, period: int, part: Any) -> list[NDArray[Any]]:
     """Negates a part of the matrix now and then: an even number of times, so that every run is the same."""
     products = []
@@ -81,30 +63,19 @@ def report_of(code: str, names: dict[str, Any]) -> Any:
     return json.loads(ulms.ulms_report())
 
 
-def parts_of(result: Any) -> list[Any]:
-    return list(result) if isinstance(result, (tuple, list)) else [result]
-
-
 def sample(part: Any) -> list[float]:
     array = np.atleast_1d(np.asarray(part))
     places = np.unravel_index(np.linspace(0, array.size - 1, SAMPLES).astype(int), array.shape)
     return [float(value) for value in abs(array[places])]
 
 
-def compute(code: str, tools: dict[str, Any], inputs: dict[str, Any]) -> Any:
-    if not DEVICE:
-        return eval(code, tools | inputs)
-    on_device = {name: torch.as_tensor(value).to(DEVICE) for name, value in inputs.items()}
-    return [part.cpu().numpy() for part in parts_of(eval(code, tools | on_device))]
-
-
 def serve() -> None:
     tools: dict[str, Any] = {module.__name__: module for module in (scipy, sklearn, torch)}
-    tools |= {"np": np, "tensor": torch.from_numpy}
-    tools |= {tool.__name__: tool for tool in (svd, ridge, kernel_ridge, stepping)}
+    tools |= {"np": np, "tensor": torch.from_numpy, "stepping": stepping}
     # Some solvers are stopped after a fixed number of steps.
     warnings.filterwarnings("ignore", "Exited|Maximum number of iterations")
     inputs: dict[str, Any] = {}
+    port = None
     for request in sys.stdin:
         verb, *fields = request.rstrip("\n").split("\t")
         reply = {}
@@ -112,11 +83,12 @@ def serve() -> None:
             maker, inputs = Inputs(), {}
             exec(fields[0], tools | {"general": maker.general, "definite": maker.definite}, inputs)
             del inputs["n"]
+            port = Port(DEVICE, inputs) if DEVICE else None
         elif verb == "explain":
             reply = report_of(fields[0], tools | inputs)
         else:
             start = time.perf_counter()
-            result = compute(fields[0], tools, inputs)
+            result = port.run(fields[0]) if port else eval(fields[0], tools | inputs)
             seconds = time.perf_counter() - start
             answer = [sample(part) for part in parts_of(eval(fields[1], tools | {"result": result}))]
             reply = {"seconds": seconds, "answer": answer}

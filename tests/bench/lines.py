@@ -26,8 +26,6 @@ CONTENDERS = ("plain", "ulms", "untuned", "port", "other")
 # A turn has at least this many runs, and more of a line so short that two would be mostly noise.
 RUNS_PER_TURN, TURN_SECONDS = 2, 0.05
 SETUP_SECONDS = 300
-# The last contender's BLAS threads spin for about a tenth of a second, and would slow the next one.
-SETTLING_SECONDS = 0.15
 
 # On a quick CPU the first run only earns the GPU's start, and the second loads its libraries.
 WARM_UP_RUNS = 2
@@ -99,13 +97,12 @@ class Worker:
 @dataclass
 class Result:
     runs: list[float] = field(default_factory=list)  # seconds
-    timed_out: bool = False  # and then the time-out stands for its time
     failure: str = ""
     checked: bool = False  # against another contender's answer
     report: dict[str, Any] | None = None  # ULMS's, of a further run
 
     def wants_run(self, budget: float, free_runs: int) -> bool:
-        return not self.failure and not self.timed_out and sum(self.runs[free_runs:]) < budget
+        return not self.failure and sum(self.runs[free_runs:]) < budget
 
 
 def scaled(line: Line, scale: float) -> int:
@@ -133,8 +130,7 @@ class Contest:
         try:
             return self.workers[name].finish(seconds)
         except TimeoutError:
-            result.timed_out = True
-            result.runs.append(seconds)
+            result.failure = f"stopped after {seconds:g} s"
         except WorkerError as error:
             result.failure = str(error)
         self.workers.pop(name).stop()
@@ -152,7 +148,7 @@ class Contest:
         self.results[name].checked = name != first
 
     def take_turn(self, name: str) -> None:
-        time.sleep(SETTLING_SECONDS)
+        time.sleep(self.options.pause)
         result = self.results[name]
         first = len(result.runs)
         # A first run may load or compile kernels, and must not be the only one. A loop on the CPU does not.
@@ -200,7 +196,7 @@ def print_record(record: dict[str, Any], contenders: list[str]) -> None:
     seconds, cells, failures = record["seconds"], "", ""
     for name in contenders:
         result = record["contenders"].get(name, {})
-        shown = f"{'>' * result['timed_out']}{1000 * seconds[name]:.0f}" if name in seconds else "-"
+        shown = f"{1000 * seconds[name]:.0f}" if name in seconds else "-"
         gain = f"{seconds['plain'] / seconds[name]:.1f}x" if {name, "plain"} <= seconds.keys() else ""
         cells += f"{shown:>8} {gain:>6}"
         failures += f"  {name}: {result['failure']}" if result.get("failure") else ""
@@ -277,7 +273,13 @@ def parse_options() -> argparse.Namespace:
         "--turns", type=int, choices=range(1, 100), metavar="N", default=2, help="each is of two runs or more"
     )
     add("--budget", type=positive, default=1, help="seconds for a contender on a line, besides its first run")
-    add("--timeout", type=positive, default=10, help="seconds after which a run is stopped")
+    add(
+        "--pause",
+        type=positive,
+        default=0.15,
+        help="seconds between turns, for BLAS threads to stop spinning",
+    )
+    add("--timeout", type=positive, default=30, help="seconds after which a run is stopped")
     add("--json", type=Path, help="where to write the results, anew after each line")
     add("--rscript", default=shutil.which("Rscript"), help="without one, the R lines are left out")
     add("--port-device", default="cuda", help="cpu checks the ports' answers without a GPU")
