@@ -97,14 +97,17 @@ def benchmark(folder, _name):
     program, report, results = folder / "debian/bin/arpack", folder / "given.json", folder / "results.json"
     program.write_text(STAND_IN)
     program.chmod(0o755)
-    report.write_text('{"time": {"wall_seconds": 7, "other_seconds": 4, "cpu_seconds": 2}, "routines": {}}')
+    times = {"wall_seconds": 7, "other_seconds": 4, "cpu_seconds": 2}
+    report.write_text(json.dumps({"time": times, "routines": {}, "prediction": {"wall_seconds": 10}}))
     contenders = [f"{harness.build_dir()},{setting}" for setting in (f"REPORT={report}", *FAILURES)]
-    arguments = [folder, *contenders, "--small", "--timeout", 3, "--json", results]
+    arguments = [folder, *contenders, "--small", "--timeout", 3, "--predict", "h100", "--json", results]
     run = script("compare.py", *arguments, env={"OPENBLAS_CORETYPE": "Prescott"}, profile="stored.txt")
     assert run.returncode == 1 and results.exists(), run
     good, *bad = json.loads(results.read_text())["rows"]
     assert good["gain"] == good["cpu_seconds"] / good["seconds"], good
     assert (good["ceiling"], good["share_on_cpu"]) == (good["cpu_seconds"] / 4, 2 / good["seconds"]), good
+    (predicting,) = json.loads(results.read_text())["runs"]["arpack"]["predicting"][contenders[0]]
+    assert good["predicted_seconds"] == predicting["seconds"] - 7 + 10, good
     for row, failure in zip(bad, FAILURES.values(), strict=True):
         assert row["failure"].startswith(failure) and row["gain"] is None, row
 
