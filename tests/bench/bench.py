@@ -2,7 +2,6 @@
 """Times one unmodified BLAS program under OpenBLAS, NVBLAS and ULMS, and measures the floor."""
 
 import argparse
-import ctypes
 import json
 import os
 import re
@@ -15,26 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from cases import PEERS, SETS, Case
+from hardware import describe_gpu
 
 Result = dict[str, Any]  # "seconds", and "problem" if the figure cannot be trusted
 Results = dict[Case, Result]
 TUNED_TILES = (4096, 8192)
-
-
-def describe_gpu() -> tuple[str, int]:
-    """The first card's name and memory."""
-    try:
-        cuda = ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return "no GPU", 0
-    name, memory = ctypes.create_string_buffer(256), ctypes.c_size_t()
-    if (
-        cuda.cuInit(0)
-        or cuda.cuDeviceGetName(name, len(name), 0)
-        or cuda.cuDeviceTotalMem_v2(ctypes.byref(memory), 0)
-    ):
-        return "no GPU", 0
-    return name.value.decode(), memory.value
 
 
 def linked_library(program: Path, pattern: str) -> Path:

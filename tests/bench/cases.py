@@ -27,7 +27,7 @@ class Case:
         routine, shape, *options = self.spec.split(":")
         sizes = shape.split("x")
         limit = [f"in {self.device_bytes / 2**30:g} GiB"] if self.device_bytes else []
-        return " ".join([routine, sizes[0] if len(set(sizes)) == 1 else shape, *options, *limit])
+        return " ".join([routine, sizes[0] if len(set(sizes)) == 1 else " × ".join(sizes), *options, *limit])
 
 
 def cube(routine: str, n: int, *options: str) -> str:

@@ -8,7 +8,6 @@ import json
 import os
 import re
 import resource
-import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -20,13 +19,13 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "support"))
 import harness
 import numpy as np
 from fortran import Lapack
+from hardware import describe_gpu
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Results = dict[str, dict[str, float]]
 
 GIB = 1 << 30
-ROUTINES = ("potrf", "gesv")
 LARGEST_ERROR = 1e-10
 COLUMNS_IN_SHARE = 256
 
@@ -102,10 +101,10 @@ def work(order: int, repeats: int) -> None:
     print(json.dumps(results))
 
 
-def measure(label: str, order: int, repeats: int, split: bool | None, **options: Any) -> Results:
-    """`split` says which route the calls must take, unless they are the CPU's."""
+def measure(label: str, order: int, repeats: int, split: bool, **options: Any) -> Results:
+    """`split` says which route the calls must take."""
     command = [sys.executable, __file__, "--order", order, "--repeats", repeats, "--worker"]
-    run = harness.run(command, preload=split is not None, log_level="debug", **options)
+    run = harness.run(command, log_level="debug", **options)
     results: Results = json.loads(run.stdout)
     for routine, result in results.items():
         print(
@@ -116,19 +115,9 @@ def measure(label: str, order: int, repeats: int, split: bool | None, **options:
         print(*(f"    {summary}\n" for summary in summaries), sep="", end="", flush=True)
         if not result["error"] < LARGEST_ERROR:
             sys.exit(f"d{routine} is wrong")
-        if split is not None and (run.routes("d" + routine) != (repeats, 0) or bool(summaries) != split):
+        if run.routes("d" + routine) != (repeats, 0) or bool(summaries) != split:
             sys.exit(f"d{routine} took another route:\n{run.stderr[-3000:]}")
     return results
-
-
-def card_bytes() -> int:
-    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.total", "--format=csv,noheader,nounits"]
-    return int(subprocess.run(query, capture_output=True, text=True, check=True).stdout) << 20
-
-
-def print_ratios(text: str, numerators: Results, denominators: Results) -> None:
-    for routine in ROUTINES:
-        print(f"d{routine}: {numerators[routine]['best'] / denominators[routine]['best']:.2f} {text}")
 
 
 def main() -> None:
@@ -137,9 +126,6 @@ def main() -> None:
     parser.add_argument("--order", type=int, default=32768)
     parser.add_argument("--budget", type=float, default=3, help="of GPU memory, in GiB")
     parser.add_argument("--repeats", type=int, default=2, help="the first includes starting the GPU")
-    parser.add_argument(
-        "--cpu", type=float, metavar="SECONDS", help="time OpenBLAS too, for at most this long"
-    )
     parser.add_argument("--simulated", action="store_true", help="tries the benchmark without a GPU")
     parser.add_argument("--json", type=Path, help="also write the results here")
     parser.add_argument("--worker", action="store_true", help=argparse.SUPPRESS)
@@ -149,24 +135,21 @@ def main() -> None:
         return
 
     os.environ["ULMSTEST_BUILD"] = str(Path(options.build).resolve())
-    memory = 4 * GIB if options.simulated else card_bytes()
+    memory = 4 * GIB if options.simulated else describe_gpu()[1]
+    if not memory:
+        sys.exit("there is no GPU; --simulated tries the benchmark without one")
     device: dict[str, Any] = (
-        {"devices": "sim:1", "sim_memory": memory} if options.simulated else {"devices": 0}
+        {"devices": "sim:1", "sim_memory": memory, "offload": "always"}
+        if options.simulated
+        else {"devices": 0}
     )
     factor = f"{100 * options.budget * GIB / memory:.6f}%"
     split = measure("split", options.order, options.repeats, True, gpu_memory_factor=factor, **device)
     whole = measure("whole", options.order, options.repeats, False, **device)
-    print_ratios("times as long split as whole", split, whole)
-    results = {"order": options.order, "budget_gib": options.budget, "split": split, "whole": whole}
-    if options.cpu:
-        try:
-            cpu = measure("OpenBLAS", options.order, 1, None, timeout=options.cpu)
-        except subprocess.TimeoutExpired:
-            sys.exit(f"OpenBLAS took over {options.cpu:g} s for both")
-        print_ratios("times as fast split as OpenBLAS", cpu, split)
-        results["cpu"] = cpu
     if options.json:
-        options.json.write_text(json.dumps(results))
+        options.json.write_text(
+            json.dumps({"order": options.order, "budget_gib": options.budget, "split": split, "whole": whole})
+        )
 
 
 if __name__ == "__main__":

@@ -12,3 +12,6 @@ foreach case : ['mopac', 'dftb', 'xtb', 'espresso', 'scalapack', 'arpack', 'csdp
   test('third_party_' + case, python, args: [files('test_third_party.py'), case], depends: product_needs,
        env: test_env, suite: ['programs', 'heavy'], timeout: 300)
 endforeach
+
+test('measure_all', python, args: files('test_measure_all.py'), env: test_env, suite: ['programs', 'heavy'],
+     depends: product_needs + (bench_blas.found() ? [bench_program] : []), timeout: 300)
