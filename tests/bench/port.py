@@ -16,7 +16,7 @@ Tensor = Any
 Method = Callable[[Tensor], Any]
 
 # The most accurate is first. Which is quickest depends on the card and the size.
-SVD_DRIVERS = {"cuda": ["gesvd", "gesvdj", "gesvda"], "cpu": [None]}
+SVD_DRIVERS: dict[str, list[str | None]] = {"cuda": ["gesvd", "gesvdj", "gesvda"], "cpu": [None]}
 WARM_UP_ORDER = 128
 TOLERANCE = 1e-6
 

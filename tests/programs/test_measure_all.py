@@ -11,12 +11,18 @@ import harness
 from common import ROOT
 
 PYTHON = harness.python_with("numpy", "scipy", "sklearn", "torch", "matplotlib")
+# Threads only slow such tiny calls, and compiling PyTorch anew in each process would take most of the time.
+QUICK = {
+    "OMP_NUM_THREADS": 1,
+    "PYTHONDONTWRITEBYTECODE": "",
+    "PYTHONPYCACHEPREFIX": harness.build_dir() / "pycache",
+}
 
 
 def script(name, *arguments):
-    # A script that heeded ULMS_SKIP would offload nothing. Threads only slow such tiny calls.
+    # A script that heeded ULMS_SKIP would offload nothing.
     command = [PYTHON, ROOT / "tests/bench" / name, *arguments]
-    return harness.run(command, preload=False, check=False, skip="*", env={"OMP_NUM_THREADS": 1})
+    return harness.run(command, preload=False, check=False, skip="*", env=QUICK)
 
 
 def read_docs():
