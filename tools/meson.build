@@ -10,18 +10,22 @@ prefix_from_pc = run_command(relative_path, libdir / 'pkgconfig', prefix, check:
 
 ulms_command = executable(
   'ulms', explain_sources, routine_names,
-  files('cli/bench.c', 'cli/binary.c', 'cli/config.c', 'cli/doctor.c', 'cli/kernel.c', 'cli/launch.c',
-        'cli/main.c', 'cli/reach.c', 'cli/run.c', 'cli/supervise.c', 'cli/trial.c'),
+  files('cli/ask.c', 'cli/bench.c', 'cli/binary.c', 'cli/config.c', 'cli/doctor.c', 'cli/kernel.c',
+        'cli/launch.c', 'cli/main.c', 'cli/reach.c', 'cli/run.c', 'cli/supervise.c', 'cli/trial.c'),
   c_args: '-DLIBRARIES_FROM_BIN="@0@"'.format(libraries_from_bin.stdout().strip()),
   dependencies: [core_dep, libm], install: true, install_dir: bin_dir)
 
-# What the command hands to Julia and to Python.
-foreach script : ['julia/ulms.jl', 'python/register_kernel.py']
-  configure_file(input: script, output: '@PLAINNAME@', copy: true, install_dir: module_dir, install_tag: 'runtime')
-endforeach
-
 # Everything but the tests; the simulated device comes along for machines without a GPU.
 product_targets = [libulms, ulms_command, ulms_calibrate, cuda_modules]
+
+# The commands lie side by side in a build tree too.
+product_targets += custom_target(input: ulms_calibrate, output: 'ulms-calibrate', build_by_default: true,
+                                 command: ['ln', '--symbolic', '--force', '--relative', '@INPUT@', '@OUTPUT@'])
+
+# What the command hands to Julia and to Python.
+foreach script : ['julia/ulms.jl', 'python/register_kernel.py']
+  product_targets += import('fs').copyfile(script, install: true, install_dir: module_dir, install_tag: 'runtime')
+endforeach
 
 if wheel
   subdir('python')

@@ -29,6 +29,7 @@ class Usage(InFolder):
     def test_calibrate_is_a_command_too(self):
         self.assertIn("Usage: ulms-calibrate", self.ulms("calibrate", "--help", check=True).stdout)
         self.assertEqual(self.ulms("calibrate", "--fast").returncode, 2)
+        self.assertIn("Usage: ", self.ulms("--help", command=ULMS.with_name("ulms-calibrate")).stdout)
 
     def test_mistakes_are_named(self):
         for words, named in (
@@ -285,6 +286,41 @@ class Doctor(InFolder):
             (line,) = [line for line in run.stdout.splitlines() if line.split()[1:2] == ["program"]]
             self.assertRegex(line, "^" + verdict)
             self.assertEqual(run.returncode, int(verdict.startswith("PROBLEM")))
+
+    def verdict(self, program, **options):
+        return re.search(
+            r"^\w+ +program .*", self.ulms("doctor", program, devices="sim:1", **options).stdout, re.M
+        )[0]
+
+    def test_a_programs_libraries_are_followed(self):
+        def linked_to(name):
+            return "-fPIC", "-Wl,--no-as-needed,-rpath,$ORIGIN", f"-L{self.folder}", f"-l{name}"
+
+        self.folder = self.write("my (old) solver/empty", "").parent
+        self.compile(
+            "libinner.so",
+            "void dsygvd_(void); void f(void) { dsygvd_(); }",
+            "-shared",
+            *linked_to("openblas"),
+        )
+        self.compile("libouter.so", "", "-shared", *linked_to("inner"))
+        program = self.compile("solver", "int main(void) {}", *linked_to("outer"))
+        self.assertRegex(self.verdict(program), "^ok .*libinner.so calls a shared BLAS")
+        self.compile("libinner.so", "void dgemm_(void) {}", "-shared")
+        self.assertRegex(self.verdict(program), "^note .*libinner.so holds a BLAS")
+        (self.folder / "libinner.so").unlink()
+        self.assertRegex(self.verdict(program), "^note .*library libinner.so was not found")
+        self.assertIn("calls no BLAS", self.verdict("true", preload=True))
+
+    def test_an_r_that_binds_its_own_qr(self):
+        for name in ("R", "Rscript"):
+            self.write(f"bin/{name}", f'#!/bin/sh\necho WARNING; echo "{self.folder}"').chmod(0o755)
+        (self.folder / "lib").mkdir()
+        source = "void dqrdc2_(void) {} void dqrls_(void) { dqrdc2_(); }"
+        for flags, verdict in (([], "^ok "), (["-Wl,-Bsymbolic-functions"], "^note .*lm, glm and qr stay")):
+            self.compile("lib/libR.so", source, "-shared", "-fPIC", *flags)
+            for program in ("bin/R", "bin/Rscript", self.write("model.R", "1 + 1")):
+                self.assertRegex(self.verdict(program, env={"PATH": f"{self.folder}/bin"}), verdict)
 
     def test_julia_is_reached_through_its_file(self):
         self.write("bin/julia", '#!/bin/sh\nprintf "%s\\n" "$@"').chmod(0o755)

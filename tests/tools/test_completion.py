@@ -27,7 +27,7 @@ class Completion(unittest.TestCase):
             ("calibrate --q", "--quick"),
         ):
             self.assertEqual(offers(line), expected.split(), line)
-        self.assertEqual(offers("--q", ULMS.parent / "calibrate/ulms-calibrate"), ["--quick"])
+        self.assertEqual(offers("--q", ULMS.parent / "ulms-calibrate"), ["--quick"])
 
     def test_programs(self):
         for line in ("run printen", "run --offload = never -- printen", "doctor printen"):

@@ -1,3 +1,4 @@
+#include "devmem/backend/loader.h"
 #include "devmem/host/allocator.h"
 #include "devmem/host/large_blocks.h"
 #include "devmem/process/loader_locks.h"
@@ -26,8 +27,8 @@ static const char help[] =
     "Checks the settings, driver, GPUs, CUDA libraries, profile and CPU BLAS, runs a checked matrix "
     "product,\n"
     "and says how to mend each problem. Given a PROGRAM, it also says whether a preload can reach its\n"
-    "BLAS; the program is not run, though Python is asked for its packages. The status is 1 if there is "
-    "a\nproblem.\n\n"
+    "BLAS, or that of its libraries. The program is not run, though Python and R are asked where their\n"
+    "parts are. The status is 1 if there is a problem.\n\n"
     "Examples:\n"
     "  ulms doctor\n"
     "  ulms doctor ./solver\n";
@@ -104,6 +105,18 @@ static void check_residence(const struct settings *settings)
         finding(GRADE_NOTE, "resident", NULL, "matrices do not stay on the GPU between calls: %s", obstacle);
     else
         finding(GRADE_OK, "resident", NULL, "matrices can stay on the GPU between calls");
+}
+
+static bool check_back_end(void)
+{
+    char cause[PATH_MAX] = "";
+    if (loader_open_back_end(false, cause, sizeof cause))
+        return true;
+    finding(GRADE_PROBLEM, "back end",
+            "install CUDA 12 or 13 and build ULMS again; until then every call stays on the CPU, whatever "
+            "the driver",
+            "%s", cause);
+    return false;
 }
 
 static bool check_driver(void)
@@ -262,7 +275,8 @@ static void check_machine(void)
     check_loader();
     check_large_blocks(settings);
     check_residence(settings);
-    bool have_gpu = (settings->devices.simulated || check_driver()) && check_gpus(settings);
+    bool have_gpu =
+        (settings->devices.simulated || (check_back_end() && check_driver())) && check_gpus(settings);
     check_profile(settings);
     if (!sample_path()) {
         finding(GRADE_PROBLEM, "product", NULL, NO_SAMPLE);

@@ -35,7 +35,7 @@ const char *sample_path(void)
 const char *calibrate_path(void)
 {
     static char path[PATH_MAX];
-    return find_near_command("ulms-calibrate", "calibrate/ulms-calibrate", path);
+    return find_near_command("ulms-calibrate", "ulms-calibrate", path);
 }
 
 const char *script_path(const char *name)

@@ -1,19 +1,16 @@
 #include "tools/cli/reach.h"
 
+#include "dispatch/settings/config_file.h"
 #include "dispatch/settings/table.h"
+#include "tools/cli/ask.h"
 #include "tools/cli/binary.h"
 #include "tools/cli/launch.h"
 
-#include <fcntl.h>
 #include <fnmatch.h>
 #include <limits.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define RELINK "link it to a shared BLAS (-lopenblas), or to -lulms"
@@ -50,100 +47,131 @@ static bool find_program(const char *program, char path[PATH_MAX])
     return realpath(program, path);
 }
 
-/* Interpreters load their BLAS later, so their own files say nothing. */
-static bool is_known_interpreter(const char *name)
+/* ldd prints "\tNAME => PATH (ADDRESS)" or "\tNAME => not found" for each library, the nearest first. */
+static struct reach_verdict judge_libraries(const char *path)
 {
-    return after_prefix(name, "python") || after_prefix(name, "octave") || strcmp(name, "R") == 0 ||
-           strcmp(name, "Rscript") == 0;
+    static char finding[PATH_MAX];
+    struct reach_verdict verdict = {
+        REACH_MAYBE,
+        "it takes a preload, but calls no BLAS itself or through its libraries; plugins or children may",
+        TRY_IT};
+    char *list = ask("ldd", path, NULL), *rest = list;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        char *arrow = strstr(line, " => "), *address = strrchr(line, '(');
+        if (arrow && strcmp(arrow, " => not found") == 0) {
+            snprintf(finding, sizeof finding, "its library %.*s was not found", (int)(arrow - line - 1),
+                     line + 1);
+            verdict = (struct reach_verdict){REACH_MAYBE, finding,
+                                             "load its module or environment, or mend LD_LIBRARY_PATH"};
+            break;
+        }
+        if (verdict.reach == REACH_YES || !address || address - line < 2)
+            continue;
+        address[-1] = '\0';
+        const char *file = arrow && arrow < address ? arrow + strlen(" => ") : line + 1;
+        struct binary library = strchr(file, '/') ? binary_examine(file) : (struct binary){0};
+        if (library.imports_blas) {
+            snprintf(finding, sizeof finding,
+                     "its library %s calls a shared BLAS or LAPACK, which a preload reaches", basename(file));
+            verdict = (struct reach_verdict){REACH_YES, finding, NULL};
+        } else if (library.contains_blas && verdict.finding != finding) {
+            snprintf(
+                finding, sizeof finding,
+                "its library %s holds a BLAS, which a preload reaches only if the loader binds the calls",
+                basename(file));
+            verdict.finding = finding;
+        }
+    }
+    free(list);
+    return verdict;
 }
 
-static struct reach_verdict judge_binary(struct binary binary, const char *name)
+static const struct reach_verdict loads_its_blas = {
+    REACH_YES, "it loads its BLAS as a shared library, which a preload reaches", NULL};
+
+/* `path` is that of R or Rscript, which lie side by side. R is in libR.so, or else in its executable. */
+static struct reach_verdict judge_r(const char *path)
 {
-    if (!binary.native)
+    char file[2 * PATH_MAX];
+    snprintf(file, sizeof file, "%.*sR", (int)(basename(path) - path), path);
+    char *answer = ask(file, "RHOME", NULL);
+    /* A warning may come first. */
+    const char *home = answer ? strrchr(trim(answer), '\n') : NULL;
+    home = home ? home + 1 : answer;
+    bool binds_inside = false;
+    for (const char *const *part = (const char *[]){"lib/libR.so", "bin/exec/R", NULL}; home && *part;
+         part++) {
+        snprintf(file, sizeof file, "%s/%s", home, *part);
+        struct binary r = binary_examine(file);
+        binds_inside |= r.contains_dqrdc2 && !r.loader_binds_dqrdc2;
+    }
+    free(answer);
+    if (!binds_inside)
+        return loads_its_blas;
+    return (struct reach_verdict){
+        REACH_MAYBE,
+        "a preload reaches its BLAS, but this R binds dqrdc2 inside itself, so lm, glm and qr stay on the "
+        "CPU",
+        "for those, use an R built with --enable-R-shlib and without -Bsymbolic-functions, such as Debian's"};
+}
+
+static struct reach_verdict judge_binary(const struct binary *binary, const char *path)
+{
+    if (!binary->native)
         return (struct reach_verdict){REACH_NO, "it is not a 64-bit Linux program for this processor",
                                       "name the executable itself, built for this machine"};
-    if (!binary.dynamic)
+    if (!binary->dynamic)
         return (struct reach_verdict){REACH_NO, "it is statically linked, so nothing can be preloaded",
                                       RELINK};
-    if (binary.needs_julia)
+    if (binary->needs_julia)
         return judge_program_with_julia_inside();
-    if (binary.imports_blas && binary.contains_blas)
+    if (binary->imports_blas && binary->contains_blas)
         return (struct reach_verdict){
             REACH_MAYBE, "a part of its BLAS is statically linked into it, where a preload cannot reach",
             RELINK};
-    if (binary.imports_blas)
+    if (binary->imports_blas)
         return (struct reach_verdict){REACH_YES, "it calls a shared BLAS or LAPACK, which a preload reaches",
                                       NULL};
-    if (binary.contains_blas)
+    if (binary->contains_blas)
         return (struct reach_verdict){
             REACH_NO, "its BLAS is statically linked into it, where a preload cannot reach", RELINK};
-    if (is_known_interpreter(name))
-        return (struct reach_verdict){REACH_YES,
-                                      "it loads its BLAS as a shared library, which a preload reaches", NULL};
-    return (struct reach_verdict){
-        REACH_MAYBE, "it takes a preload, but calls no BLAS itself; its libraries or children may", TRY_IT};
-}
-
-/* The program that a "#!" line starts, looking through env. */
-static void read_interpreter(const char *bytes, size_t size, char interpreter[PATH_MAX])
-{
-    char *line = strndupa(bytes + 2, (size < PATH_MAX ? size : PATH_MAX) - 2), *rest;
-    line[strcspn(line, "\r\n")] = '\0';
-    const char *word = strtok_r(line, " \t", &rest);
-    if (word && strcmp(basename(word), "env") == 0)
-        while ((word = strtok_r(NULL, " \t", &rest)) && (*word == '-' || strchr(word, '=')))
-            continue;
-    snprintf(interpreter, PATH_MAX, "%s", word ? word : "");
+    return judge_libraries(path);
 }
 
 /* For a script, fills in `interpreter` as well. */
 static struct reach_verdict judge_file(const char *path, const char *name, char interpreter[PATH_MAX])
 {
-    int file = open(path, O_RDONLY | O_NONBLOCK);
-    struct stat status;
-    char *bytes = MAP_FAILED;
-    if (file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 2)
-        bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, file, 0);
-    if (file >= 0)
-        close(file);
-    if (bytes == MAP_FAILED)
+    struct binary binary = binary_examine(path);
+    if (!binary.readable)
         return (struct reach_verdict){REACH_NO, "it is not a readable program",
                                       "check the name and permissions"};
-
-    struct reach_verdict verdict = {REACH_MAYBE, "it is a script; name the program that it starts", TRY_IT};
-    if (memcmp(bytes, "#!", 2) != 0)
-        verdict = judge_binary(binary_examine(bytes, status.st_size), name);
-    else if (is_known_interpreter(name))
-        verdict = judge_binary((struct binary){.native = true, .dynamic = true}, name);
-    else
-        read_interpreter(bytes, status.st_size, interpreter);
-    munmap(bytes, status.st_size);
-    if (!*interpreter && status.st_mode & (S_ISUID | S_ISGID))
+    if (!binary.script && binary.sets_id)
         return (struct reach_verdict){REACH_NO, "it is set-user-id or set-group-id, so LD_PRELOAD is ignored",
                                       "run a copy without that mode, or link it to -lulms"};
-    return verdict;
+    /* Interpreters load their BLAS later, so their own files say nothing. */
+    bool plain = binary.script || (binary.dynamic && !binary.imports_blas && !binary.contains_blas);
+    if (plain && (strcmp(name, "R") == 0 || strcmp(name, "Rscript") == 0))
+        return judge_r(path);
+    if (plain && (after_prefix(name, "python") || after_prefix(name, "octave")))
+        return loads_its_blas;
+    if (!binary.script)
+        return judge_binary(&binary, path);
+    memcpy(interpreter, binary.interpreter, PATH_MAX);
+    return (struct reach_verdict){REACH_MAYBE, "it is a script; name the program that it starts", TRY_IT};
 }
 
 /* Only the interpreter knows where its packages are. It imports none, and looks in no working directory. */
 static bool is_python_without_numpy(const char *program)
 {
-    enum { HAS_NONE = 42 };
     static const char question[] =
         "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u; "
-        "sys.exit(0 if any(map(u.find_spec, ['numpy', 'torch'])) else 42)";
+        "any(map(u.find_spec, ['numpy', 'torch'])) or print('has neither')";
     if (fnmatch("python*([0-9.])?(t)", basename(program), FNM_EXTMATCH) != 0)
         return false;
-    posix_spawn_file_actions_t quiet;
-    posix_spawn_file_actions_init(&quiet);
-    for (int file = STDIN_FILENO; file <= STDERR_FILENO; file++)
-        posix_spawn_file_actions_addopen(&quiet, file, "/dev/null", O_RDWR, 0);
-    pid_t child;
-    int status = 0;
-    char *argv[] = {(char *)program, "-c", (char *)question, NULL};
-    if (posix_spawnp(&child, program, &quiet, NULL, argv, environ) == 0)
-        waitpid(child, &status, 0);
-    posix_spawn_file_actions_destroy(&quiet);
-    return status == W_EXITCODE(HAS_NONE, 0);
+    char *answer = ask(program, "-c", question);
+    bool has_neither = answer && strstr(answer, "has neither");
+    free(answer);
+    return has_neither;
 }
 
 struct reach_verdict reach_judge(const char *program)

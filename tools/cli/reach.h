@@ -1,5 +1,5 @@
-/* Whether a preload can reach a program's BLAS, judged from its file. Only Python is run, to list its
- * packages. */
+/* Whether a preload can reach a program's BLAS, judged from its files. Only Python and R are run, to say
+ * where their parts are. */
 #pragma once
 
 #include <stdbool.h>
