@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 # With the wheel, ulms.report() then counts from the kernel's start, not from a notebook's import.
+# --ext gives it %%ulms.
 IMPORT_THEN_LAUNCH = "import runpy, ulms; runpy.run_module('ipykernel_launcher', {}, '__main__', True)"
 
 
@@ -14,7 +15,7 @@ def register(name: str, scope: str, command: str, *settings: str) -> str:
     from jupyter_client.kernelspec import KernelSpecManager
 
     has_wheel = importlib.util.find_spec("ulms") is not None
-    launch = ["-c", IMPORT_THEN_LAUNCH] if has_wheel else ["-m", "ipykernel_launcher"]
+    launch = ["-c", IMPORT_THEN_LAUNCH, "--ext=ulms"] if has_wheel else ["-m", "ipykernel_launcher"]
     specification = {
         "argv": [command, "run", *settings, "--", sys.executable, *launch, "-f", "{connection_file}"],
         "display_name": f"Python 3 ({'ULMS' if name == 'ulms' else name})",

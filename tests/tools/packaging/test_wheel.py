@@ -94,10 +94,24 @@ print(report._repr_html_())
         cells = [JOB, preloaded, "import ulms; ulms.report()"]
         shown = json.loads(self.execute("python", "-c", EXECUTE_NOTEBOOK, *cells, **options).stdout)
         self.assertRegex(shown["text/html"], r"<td>dgemm</td><td>1</td><td>[\d.]+</td><td>0</td>.*simulated")
+        cells = [JOB, "%%ulms offload=never\nb = a @ a", "%%ulms\nb = a @ b"]
+        for count, calls in ((2, "0</td><td>[\\d.]+</td><td>1"), (3, "1</td><td>[\\d.]+</td><td>0")):
+            table = self.execute("python", "-c", EXECUTE_NOTEBOOK, *cells[:count], **options).stdout
+            self.assertRegex(table, f"<td>dgemm</td><td>{calls}</td>")
         for bad in ("--offload=soon", "--name=../x"):
             run = self.execute("ulms", "kernel", bad, check=False, **options)
             self.assertRegex(run.stderr, "^ulms: ")
             self.assertNotEqual(run.returncode, 0)
+
+    def test_the_import_defines_the_magic_which_passes_on_values_and_errors(self):
+        code = """from IPython import InteractiveShell
+run = InteractiveShell.instance().run_cell
+run("import ulms")
+results = [run("%%ulms" + cell) for cell in ("\\nx = 6\\nx * 7", "\\n1 / 0", " never\\nx")]
+print([result.result or type(result.error_in_exec).__name__ for result in results])
+"""
+        shown = self.python(code, env={"IPYTHONDIR": self.folder}).stdout
+        self.assertIn("[42, 'ZeroDivisionError', 'UsageError']", shown)
 
     def test_the_back_end_suits_the_driver_the_cards_and_the_libraries(self):
         call(

@@ -7,7 +7,7 @@ Import it before them:
 
     a = np.random.rand(8000, 8000)
     a @ a
-    ulms.report()
+    print(ulms.report())
 """
 
 import contextlib
@@ -25,9 +25,20 @@ __version__ = _library.version
 
 _CHANGEABLE = ("offload", "skip", "log_level")
 
+_imported_first = " and ".join(name for name in ("numpy", "torch") if name in sys.modules)
+# Under a preload their calls reach ULMS, which counts them only once a report is wanted.
+_missed_calls = bool(_imported_first) and _library.was_loaded and not _library.report_json()
+
 
 def report() -> Report:
     """The totals since the import or the last reset(), with the keys of the JSON report."""
+    if _missed_calls:
+        warnings.warn(
+            f"ulms was imported after {_imported_first}, and any calls before that are not in this report. "
+            "Import ulms first, or call ulms.reset() where the report should begin.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
     text = _library.report_json()
     if not text:
         raise MemoryError("no memory for the report")
@@ -36,6 +47,8 @@ def report() -> Report:
 
 def reset() -> None:
     """Clears the totals."""
+    global _missed_calls
+    _missed_calls = False
     _library.c.ulms_reset()
 
 
@@ -72,10 +85,16 @@ def constant(*arrays: Any) -> Iterator[None]:
         yield
 
 
-_too_early = [name for name in ("numpy", "torch") if name in sys.modules]
-if _too_early and not _library.was_loaded:
+def load_ipython_extension(shell: Any) -> None:
+    """Defines the cell magic %%ulms."""
+    from ulms import _magic
+
+    _magic.register(shell)
+
+
+if _imported_first and not _library.was_loaded:
     warnings.warn(
-        f"ulms was imported after {' and '.join(_too_early)}, whose calls will stay on the CPU. Import ulms "
+        f"ulms was imported after {_imported_first}, whose calls will stay on the CPU. Import ulms "
         "first, or start Python with 'python -m ulms SCRIPT'. In a notebook, restart the kernel, or use "
         "the one that 'ulms kernel' registers.",
         RuntimeWarning,
@@ -84,4 +103,7 @@ if _too_early and not _library.was_loaded:
 
 # With ULMS_REPORT, counting began earlier.
 if not _library.report_json():
-    reset()
+    _library.c.ulms_reset()
+
+if "IPython" in sys.modules and (_shell := sys.modules["IPython"].get_ipython()):
+    load_ipython_extension(_shell)

@@ -3,15 +3,29 @@
 Starts this Python again through 'ulms run', whose options it takes; see 'ulms run --help'.
 """
 
-import itertools
+import os
 import sys
 
 from _ulms_commands import execute
 
+from ulms import _library
+
+# The settings that need no value.
+SWITCHES = ("report", "all_ranks", "reproducible", "sync")
+
+
+def is_value(option: str, word: str) -> bool:
+    name = option.removeprefix("--").lower().replace("-", "_").removeprefix("ulms_")
+    if name in SWITCHES:
+        return name != "report" and word in ("on", "off")
+    return _library.c.ulms_get(os.fsencode(name)) is not None and word not in ("--", "-c", "-m")
+
 
 def main(arguments: list[str]) -> None:
-    options = list(itertools.takewhile(lambda word: word.startswith("--") and word != "--", arguments))
-    program = arguments[len(options) :]
+    options, program = [], list(arguments)
+    while program and program[0].startswith("--") and program[0] != "--":
+        option = program.pop(0)
+        options.append(f"{option}={program.pop(0)}" if program and is_value(option, program[0]) else option)
     if program[:1] == ["--"]:
         del program[0]
     if "--help" in options or program == ["-h"]:
