@@ -17,12 +17,12 @@ if ! { need_build_folder && ninja -C build product; } >"$log"; then
     cat "$log"
     exit 1
 fi
-grep WARNING: "$log" || true
 
 printf '\n== This machine\n'
 checks=$(build/tools/ulms doctor) || true
 # Having no GPU is no fault of the set-up. Other problems keep their grade.
-sed -E '/^$|^[0-9]+ problems?$/d; s/^PROBLEM( +driver +no NVIDIA driver)/note   \1/' <<<"$checks"
+checks=$(sed -E '/^$|^[0-9]+ problems?$/d; s/^PROBLEM( +driver +no NVIDIA driver)/note   \1/' <<<"$checks")
+echo "$checks"
 
 if grep -E '^ok +GPU' <<<"$checks" | grep -qv simulated; then
     size=(8192 3) label="on the GPU" options=()
@@ -36,4 +36,14 @@ printf '\n== Without ULMS\n'
 build/tools/ulms-sample "${size[@]}"
 printf '\n== With ULMS, %s\n' "$label"
 build/tools/ulms run --report "${options[@]}" -- build/tools/ulms-sample "${size[@]}" 2>&1
-printf '\nULMS is built and works. Next: build/tools/ulms run --report -- YOUR-PROGRAM\n'
+
+echo
+if grep -q '^PROBLEM *back end' <<<"$checks"; then
+    echo "ULMS is built WITHOUT its CUDA back end. It can profile a program, but will use no GPU."
+    devmem/cuda/toolkit/find.sh 2>&1 >/dev/null || true
+elif grep -q ^PROBLEM <<<"$checks"; then
+    echo "ULMS is built, but see the lines marked PROBLEM above; build/tools/ulms doctor checks again."
+else
+    echo "ULMS is built and works $label."
+fi
+echo "Next: build/tools/ulms run --report -- YOUR-PROGRAM"

@@ -23,4 +23,7 @@ configured=$([[ -f build/build.ninja ]] && echo yes || true)
 need_build_folder
 [[ -z $configured ]] || meson setup --reconfigure build >/dev/null
 ninja -C build
-meson test -C build --no-rebuild --print-errorlogs --no-suite heavy "$@"
+status=0
+meson test -C build --no-rebuild --print-errorlogs --no-suite heavy "$@" || status=$?
+find build/meson-logs -name '*.json' -newer build/build.ninja -exec python3 tests/support/skips.py {} +
+exit $status

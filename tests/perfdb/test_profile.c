@@ -74,6 +74,7 @@ TEST(text_survives_a_round_trip_in_a_locale_with_a_decimal_comma)
     char *expected = printed(&profile);
     if (!setlocale(LC_ALL, "de_DE")) {
         free(expected);
+        puts("skipped: needs the locale de_DE");
         skip();
         return;
     }

@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import unittest
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +19,17 @@ SKIP_LEVEL3 = "*gemm,*syrk,*herk,*trsm,*trmm,*syr2k,*her2k,*symm,*hemm"
 def skip(reason):
     print(f"skipped: {reason}")
     sys.exit(SKIPPED)
+
+
+class ResultWithReasons(unittest.TextTestResult):
+    """unittest alone only counts the cases that it skips."""
+
+    def addSkip(self, test, reason):
+        super().addSkip(test, reason)
+        print(f"skipped: {reason}")
+
+
+unittest.TextTestRunner.resultclass = ResultWithReasons
 
 
 def build_dir():

@@ -1,5 +1,5 @@
 foreach name, arguments : {'calibrate': [ulms_calibrate], 'explain': [ulms_command], 'commands': [], 'toolkit': [],
-                           'trust': [], 'completion': [], 'install': ['MesonInstall']}
+                           'trust': [], 'scripts': [], 'completion': [], 'python': [], 'install': ['MesonInstall']}
   test(name, python, args: [files('test_' + name + '.py'), arguments], depends: product_needs, env: test_env,
        suite: 'tools', timeout: 300)
 endforeach

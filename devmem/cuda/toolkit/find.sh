@@ -2,8 +2,8 @@
 # Usage: find.sh [--portable] [FOLDER]
 # Looks for CUDA 12 or later in FOLDER, or else in the usual places. Prints, one a line: its root, its
 # version, the folder of cuBLAS, the folder of the static runtime, and its include folders.
-# Fails with what each incomplete toolkit lacks. A --portable build is for other machines, so cuBLAS is not
-# looked for, and its line is empty.
+# Fails with what each incomplete toolkit lacks, and how to get one. A --portable build is for other machines, so
+# cuBLAS is not looked for, and its line is empty.
 shopt -s nullglob
 
 portable=false
@@ -77,5 +77,12 @@ while read -r place; do
         [[ -d $wheels/cuda_runtime ]] && examine "$wheels" "$wheels"/{cuda_*,cublas,cusolver,cusparse} && exit
     done
 done < <(if [[ ${1:-} ]]; then echo "$1"; else usual_places; fi)
-echo "No complete CUDA toolkit was found${1:+ in $1}." >&2
+cat >&2 <<END
+No complete CUDA toolkit was found${1:+ in $1}.
+ULMS needs CUDA 12 or 13 to use a GPU. Any one of these provides it:
+  NVIDIA's installer:  https://developer.nvidia.com/cuda-downloads
+  conda:               conda install -c conda-forge cuda-cudart-static cuda-crt cuda-libraries-dev
+  pip:                 pip install 'cuda-toolkit[cudart,crt,cccl,cublas,cusolver,cusparse]'
+Then run tools/setup.sh or meson setup --wipe, with CUDA_HOME set if it is in an unusual place.
+END
 exit 1

@@ -1,20 +1,14 @@
 # Finds CUDA. Sets have_cuda and cuda_toolkits, and for the first of those cuda_root, cuda_libdir, cuda_headers and
 # cuda_runtime (static).
-toolkit_advice = '''ULMS needs CUDA 12 or 13 to use a GPU. Any one of these provides it:
-  NVIDIA's installer:  https://developer.nvidia.com/cuda-downloads
-  conda:               conda install -c conda-forge cuda-cudart-static cuda-crt cuda-libraries-dev
-  pip:                 pip install 'cuda-toolkit[cudart,crt,cccl,cublas,cusolver,cusparse]'
-Then configure again (meson setup --wipe), with -Dtoolkit=FOLDER if it is in an unusual place.'''
-
 portable = get_option('portable_toolkits').length() > 0
 toolkit_folders = portable ? get_option('portable_toolkits') : [get_option('toolkit')]
 cuda_toolkits = []
 foreach folder : get_option('cuda').disabled() ? [] : toolkit_folders
   search = run_command('bash', files('find.sh'), portable ? ['--portable'] : [], folder, check: false)
   if search.returncode() != 0 and (get_option('cuda').enabled() or folder != '')
-    error(search.stderr() + toolkit_advice)
+    error(search.stderr())
   elif search.returncode() != 0
-    warning(search.stderr() + toolkit_advice + '\nThis build will leave every call on the CPU.')
+    warning(search.stderr() + 'This build will leave every call on the CPU.')
     break
   endif
   found = search.stdout().strip().split('\n')

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -221,8 +222,10 @@ int main(int argc, char **argv)
 {
     enum { SKIPPED = 77 };
     cpu_set_t cpus;
-    if (sched_getaffinity(0, sizeof cpus, &cpus) != 0 || CPU_COUNT(&cpus) < 2)
+    if (sched_getaffinity(0, sizeof cpus, &cpus) != 0 || CPU_COUNT(&cpus) < 2) {
+        puts("skipped: needs two CPUs");
         return SKIPPED;
+    }
     static const struct test_case cases[] = {
         CASE(exactly_the_calls_elements_are_copied, 2, 0),
         CASE(a_transposition_stays_within_its_matrices, 2, 0),
