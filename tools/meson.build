@@ -1,3 +1,4 @@
+subdir('options')
 subdir('calibrate')
 subdir('explain')
 
@@ -9,7 +10,7 @@ libraries_from_bin = run_command(relative_path, prefix / bin_dir, libdir, check:
 prefix_from_pc = run_command(relative_path, libdir / 'pkgconfig', prefix, check: true)
 
 ulms_command = executable(
-  'ulms', explain_sources, routine_names,
+  'ulms', explain_sources, options_sources, routine_names,
   files('cli/ask.c', 'cli/bench.c', 'cli/binary.c', 'cli/config.c', 'cli/doctor.c', 'cli/kernel.c',
         'cli/launch.c', 'cli/main.c', 'cli/reach.c', 'cli/run.c', 'cli/supervise.c', 'cli/trial.c'),
   c_args: '-DLIBRARIES_FROM_BIN="@0@"'.format(libraries_from_bin.stdout().strip()),

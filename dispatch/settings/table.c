@@ -390,8 +390,10 @@ const struct setting *setting_find(const char *name)
     return NULL;
 }
 
-static int edit_distance(const char *typed, const char *name)
+int name_distance(const char *typed, const char *name)
 {
+    if (strlen(typed) > 2 && after_prefix(name, typed))
+        return !same_word(name, typed);
     int row[LONGEST_NAME + 1];
     int length = (int)strnlen(name, LONGEST_NAME);
     for (int j = 0; j <= length; j++)
@@ -399,7 +401,7 @@ static int edit_distance(const char *typed, const char *name)
     for (int i = 0; typed[i] && i < 2 * LONGEST_NAME; i++) {
         int diagonal = row[0]++;
         for (int j = 1; j <= length; j++) {
-            int replaced = diagonal + (fold(typed[i]) != name[j - 1]);
+            int replaced = diagonal + (fold(typed[i]) != fold(name[j - 1]));
             diagonal = row[j];
             row[j] = (int)smaller(replaced, smaller(row[j], row[j - 1]) + 1);
         }
@@ -411,9 +413,11 @@ const struct setting *setting_nearest(const char *name)
 {
     name = without_prefix(name);
     const struct setting *nearest = NULL;
-    int least = 3;
+    int least = TOO_DISTANT;
     for (const struct setting *row = setting_table; row < setting_table + SETTING_COUNT; row++) {
-        int distance = strlen(name) > 2 && after_prefix(row->name, name) ? 1 : edit_distance(name, row->name);
+        int distance = name_distance(name, row->name);
+        if (row->alias)
+            distance = (int)smaller(distance, name_distance(name, row->alias));
         if (distance < least) {
             least = distance;
             nearest = row;

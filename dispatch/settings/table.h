@@ -29,6 +29,11 @@ extern const struct settings default_settings;
 /* Ignores letter case, a ULMS_ prefix and the difference between - and _. NULL if there is none. */
 const struct setting *setting_find(const char *name);
 
+/* How far a typed word is from a name: the letters to change, or 1 if it is the name's beginning. */
+int name_distance(const char *typed, const char *name);
+
+enum { TOO_DISTANT = 3 };
+
 /* The setting that a misspelt name most likely means, or NULL. */
 const struct setting *setting_nearest(const char *name);
 

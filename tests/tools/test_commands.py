@@ -45,10 +45,37 @@ class Usage(InFolder):
             ("config all", "'all'"),
             ("bench 1.5", "'1.5'"),
             ("bench --seconds", "--seconds"),
+            ("rnu true", "did you mean run?"),
+            ("--doctor", "did you mean doctor?"),
+            ("--verison", "did you mean --version?"),
+            ("python3 fit.py", "ulms run python3"),
+            ("--offload always run true", "after the command"),
+            ("run --reprot true", "did you mean --report?"),
+            ("run --ofload=always true", "did you mean --offload?"),
+            ("run --memory-facter=9 true", "did you mean --memory-factor?"),
+            ("run --offload --report true", "write --offload=VALUE, where VALUE is auto, always or never"),
+            ("bench --secnds 1", "did you mean --seconds?"),
+            ("bench --report 9", "--report=VALUE"),
+            ("doctor --device=0", "did you mean --devices?"),
+            ("explain --jsno dgemm 1 1 1", "did you mean --json?"),
+            ("kernel --sys-prefx", "did you mean --sys-prefix?"),
+            ("config --markdwn", "did you mean --markdown?"),
+            ("calibrate --qick", "did you mean --quick?"),
         ):
             run = self.ulms(*words.split())
             self.assertEqual((run.returncode, run.stdout), (2, ""), words)
             self.assertIn(named, run.stderr)
+
+    def test_every_command_takes_settings_in_both_forms(self):
+        for devices in (["--devices=sim:2"], ["--devices", "sim:2"]):
+            for words, shown in (
+                ("explain dgemm 9 * 9 --offload always 9", "(?s)Route +gpu.*forced"),
+                ("bench --seconds=0 * --offload always 9", "simulated GPU, 2 of 2"),
+                ("doctor --report * -- true", "(?s)ok +GPU +1: .*program +true"),
+                ("kernel * --sync off", f"{' '.join(devices)} --sync off\n"),
+            ):
+                arguments = words.replace("*", " ".join(devices)).split()
+                self.assertRegex(self.ulms(*arguments, env={"PYTHON": "echo"}, check=True).stdout, shown)
 
 
 class Run(InFolder):

@@ -23,7 +23,8 @@ class Completion(unittest.TestCase):
             ("run --tile = 8 --log-level = d", "debug"),
             ("run --trace = ", ""),
             ("run true --off", ""),
-            ("bench --s", "--seconds"),
+            ("bench --se", "--seconds"),
+            ("explain --dev", "--devices="),
             ("calibrate --q", "--quick"),
         ):
             self.assertEqual(offers(line), expected.split(), line)

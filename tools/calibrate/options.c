@@ -3,6 +3,7 @@
 #include "dispatch/settings/settings.h"
 #include "microbench/timing/calibration.h"
 #include "perfdb/text/number.h"
+#include "tools/options/options.h"
 
 #include <getopt.h>
 #include <stdarg.h>
@@ -30,7 +31,7 @@ static const char help[] =
     "\n"
     "Kernels:\n";
 
-__attribute__((format(printf, 1, 2), noreturn)) static void usage_error(const char *format, ...)
+__attribute__((format(printf, 1, 2), noreturn)) static void refuse(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -41,12 +42,22 @@ __attribute__((format(printf, 1, 2), noreturn)) static void usage_error(const ch
     exit(EXIT_USAGE);
 }
 
+/* getopt has named the fault. */
+_Noreturn static void refuse_option(const char *word)
+{
+    const char *nearest = optopt ? NULL : nearest_option(word, help);
+    if (nearest)
+        refuse("did you mean %s?", nearest);
+    fputs("Try 'ulms-calibrate --help'.\n", stderr);
+    exit(EXIT_USAGE);
+}
+
 static double read_seconds(const char *text)
 {
     const char *cursor = text;
     double seconds;
     if (!number_read(&cursor, &seconds) || *cursor || seconds < 1 || seconds > 3600)
-        usage_error("--seconds takes a number from 1 to 3600, not \"%s\"", text);
+        refuse("--seconds takes a number from 1 to 3600, not \"%s\"", text);
     return seconds;
 }
 
@@ -54,7 +65,7 @@ static const char *read_kernels(const char *list)
 {
     const char *unknown = calibration_unknown_kernel(list);
     if (unknown)
-        usage_error("no kernel matches \"%.*s\"", (int)strcspn(unknown, ","), unknown);
+        refuse("no kernel matches \"%.*s\"", (int)strcspn(unknown, ","), unknown);
     return list;
 }
 
@@ -70,13 +81,13 @@ static void choose_settings(const char *devices)
     setenv("ULMS_TRACE", "none", 1);
     if (!devices) {
         if (settings_get()->devices.none)
-            usage_error("ULMS_DEVICES names no GPU; say which to measure with --device");
+            refuse("ULMS_DEVICES names no GPU; say which to measure with --device");
         return;
     }
     setenv("ULMS_DEVICES", devices, 1);
     const struct device_list *list = &settings_get()->devices;
     if (list->count == 0 && list->simulated == 0 && strcasecmp(devices, "all") != 0)
-        usage_error("--device takes GPU numbers such as 0,2, or all, or sim:N, not \"%s\"", devices);
+        refuse("--device takes GPU numbers such as 0,2, or all, or sim:N, not \"%s\"", devices);
 }
 
 struct options options_parse(int argc, char **argv)
@@ -127,16 +138,15 @@ struct options options_parse(int argc, char **argv)
             puts("ulms-calibrate " ULMS_VERSION);
             exit(EXIT_SUCCESS);
         default:
-            fputs("Try 'ulms-calibrate --help'.\n", stderr);
-            exit(EXIT_USAGE);
+            refuse_option(argv[optind - 1]);
         }
     }
     if (optind < argc)
-        usage_error("unexpected argument \"%s\"", argv[optind]);
+        refuse("unexpected argument \"%s\"", argv[optind]);
     if ((options.output && !options.output[0]) || (options.csv && !options.csv[0]))
-        usage_error("a file name cannot be empty");
+        refuse("a file name cannot be empty");
     if (options.show && (options.csv || options.kernels))
-        usage_error("--show measures nothing, so --csv and --kernels do not apply");
+        refuse("--show measures nothing, so --csv and --kernels do not apply");
     choose_settings(devices);
     return options;
 }

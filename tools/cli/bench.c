@@ -11,13 +11,14 @@
 enum { LARGEST_ORDER = 100000 };
 
 static const char help[] =
-    "Usage: ulms bench [--seconds S] [N...]\n\n"
+    "Usage: ulms bench [--seconds S] [--SETTING=VALUE...] [N...]\n\n"
     "Runs a plain BLAS program that multiplies N x N matrices (dgemm), first without ULMS and then with\n"
     "it, and checks the results. Each run repeats the call for S seconds (default 2). The default sizes\n"
-    "begin at 256 and grow while the CPU takes under a second. Your settings apply.\n\n"
+    "begin at 256 and grow while the CPU takes under a second. Your settings apply, and any that\n"
+    "'ulms config' lists can be given as an option.\n\n"
     "Examples:\n"
     "  ulms bench\n"
-    "  ULMS_OFFLOAD=always ulms bench 512 16384\n";
+    "  ulms bench --devices=1 --offload=always 512 16384\n";
 
 struct comparison {
     double seconds;
@@ -75,6 +76,13 @@ int bench_main(int argc, char **argv)
             const char *value = *rest ? rest + 1 : argv[++i];
             if (!value || (comparison.seconds = read_number(value, 0, 3600)) < 0)
                 return usage_error("bench", "--seconds takes a number from 0 to 3600");
+            continue;
+        }
+        if (after_prefix(argv[i], "--")) {
+            int used = take_setting("bench", help, argv + i);
+            if (!used)
+                return STATUS_USAGE;
+            i += used - 1;
             continue;
         }
         double order = read_number(argv[i], 1, LARGEST_ORDER);

@@ -126,6 +126,8 @@ int config_main(int argc, char **argv)
         print_help();
     else if (argc == 2 && strcmp(argv[1], "--markdown") == 0)
         print_page();
+    else if (argc == 2 && argv[1][0] == '-')
+        return unknown_option("config", "--help --markdown", argv[1]);
     else
         return usage_error("config", "unexpected argument '%s'", argv[argc - 1]);
     return EXIT_SUCCESS;

@@ -23,7 +23,7 @@
 enum { OLDEST_DRIVER = 12000, CHECKED_ORDER = 700, WEAK_FP64_RATIO = 16 };
 
 static const char help[] =
-    "Usage: ulms doctor [PROGRAM]\n\n"
+    "Usage: ulms doctor [--SETTING=VALUE...] [PROGRAM]\n\n"
     "Checks the settings, driver, GPUs, CUDA libraries, profile and CPU BLAS, runs a checked matrix "
     "product,\n"
     "and says how to mend each problem. Given a PROGRAM, it also says whether a preload can reach its\n"
@@ -31,7 +31,7 @@ static const char help[] =
     "parts are. The status is 1 if there is a problem.\n\n"
     "Examples:\n"
     "  ulms doctor\n"
-    "  ulms doctor ./solver\n";
+    "  ulms doctor --devices=1 ./solver\n";
 
 enum grade { GRADE_OK, GRADE_NOTE, GRADE_PROBLEM };
 
@@ -248,7 +248,7 @@ static void check_cpu_blas(const struct settings *settings)
 
 static void check_product(bool have_gpu)
 {
-    static const char debug[] = "'ULMS_LOG_LEVEL=DEBUG ULMS_OFFLOAD=always ulms bench 700' shows the details";
+    static const char debug[] = "'ulms bench --log-level=debug --offload=always 700' shows the details";
     struct trial ulms = trial_run(CHECKED_ORDER, 0, true);
     if (!ulms.finished || !ulms.correct)
         finding(GRADE_PROBLEM, "product", debug, "dgemm under ULMS %s",
@@ -289,15 +289,24 @@ static void check_machine(void)
 
 int doctor_main(int argc, char **argv)
 {
-    if (argc > 1 && asks_for_help(argv[1])) {
-        fputs(help, stdout);
-        return EXIT_SUCCESS;
+    int first = 1;
+    while (first < argc && argv[first][0] == '-') {
+        if (asks_for_help(argv[first])) {
+            fputs(help, stdout);
+            return EXIT_SUCCESS;
+        }
+        if (strcmp(argv[first], "--") == 0) {
+            first++;
+            break;
+        }
+        /* As when `run` is replaced by `doctor`. */
+        int used = strcmp(argv[first], "--report") == 0 ? 1 : take_setting("doctor", help, argv + first);
+        if (!used)
+            return STATUS_USAGE;
+        first += used;
     }
-    int first = argc > 1 && strcmp(argv[1], "--") == 0 ? 2 : 1;
-    if (first == 1 && argc > 1 && argv[1][0] == '-')
-        return usage_error("doctor", "unknown option '%s'", argv[1]);
     check_machine();
-    /* Further arguments are the program's own, as when `run` is replaced by `doctor`. */
+    /* Further arguments are the program's own. */
     if (first < argc) {
         struct reach_verdict verdict = reach_judge(argv[first]);
         finding(verdict.reach == REACH_YES  ? GRADE_OK

@@ -29,19 +29,21 @@ int kernel_main(int argc, char **argv)
     char self[PATH_MAX], **next_setting = words + FIRST_SETTING;
     words[NAME] = "ulms";
     words[SCOPE] = "user";
-    for (argv++; *argv; argv++) {
-        if (asks_for_help(*argv)) {
+    for (int at = 1, used; at < argc; at += used) {
+        char **word = argv + at;
+        used = 1;
+        if (asks_for_help(*word)) {
             fputs(help, stdout);
             return EXIT_SUCCESS;
         }
-        if (after_prefix(*argv, "--name="))
-            words[NAME] = strchr(*argv, '=') + 1;
-        else if (strcmp(*argv, "--sys-prefix") == 0)
+        if (after_prefix(*word, "--name="))
+            words[NAME] = strchr(*word, '=') + 1;
+        else if (strcmp(*word, "--sys-prefix") == 0)
             words[SCOPE] = "environment";
-        else if (strcmp(*argv, "--name") == 0)
+        else if (strcmp(*word, "--name") == 0)
             return usage_error("kernel", "write --name=NAME");
-        else if (take_setting("kernel", (char *[]){*argv, NULL}))
-            *next_setting++ = *argv;
+        else if ((used = take_setting("kernel", help, word)))
+            next_setting = mempcpy(next_setting, word, used * sizeof *word);
         else
             return STATUS_USAGE;
     }

@@ -1,9 +1,9 @@
+#include "dispatch/settings/table.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/launch.h"
 #include "tools/explain/explain.h"
 
 #include <err.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -50,19 +50,25 @@ static void print_help(FILE *out)
           out);
 }
 
-bool asks_for_help(const char *argument)
+static int unknown_command(const char *word)
 {
-    return strcmp(argument, "--help") == 0 || strcmp(argument, "-h") == 0;
-}
-
-int usage_error(const char *command, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    vwarnx(format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "Try 'ulms %s%s--help'.\n", command, *command ? " " : "");
-    return STATUS_USAGE;
+    const char *name = word + strspn(word, "-");
+    if (name != word && setting_find(strndupa(name, strcspn(name, "="))))
+        return usage_error("", "options come after the command, as in: ulms run %s ...", word);
+    const char *nearest = NULL;
+    int least = TOO_DISTANT;
+    for (const struct command *command = commands; command->name; command++) {
+        int distance = name_distance(name, command->name);
+        if (distance < least) {
+            least = distance;
+            nearest = command->name;
+        }
+    }
+    if (nearest)
+        return usage_error("", "unknown command '%s'; did you mean %s?", word, nearest);
+    if (name != word)
+        return unknown_option("", "--help --version", word);
+    return usage_error("", "unknown command '%s'; if that is your program, say: ulms run %s", word, word);
 }
 
 static int dispatch(int argc, char **argv)
@@ -86,7 +92,7 @@ static int dispatch(int argc, char **argv)
     for (const struct command *command = commands; command->name; command++)
         if (strcmp(argv[0], command->name) == 0)
             return command->main(argc, argv);
-    return usage_error("", "unknown %s '%s'", argv[0][0] == '-' ? "option" : "command", argv[0]);
+    return unknown_command(argv[0]);
 }
 
 int main(int argc, char **argv)

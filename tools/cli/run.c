@@ -25,33 +25,6 @@ static const char help[] =
     "  ulms run --devices=0,2 --memory-factor=40 -- ./solver input.dat\n"
     "  ulms run --report --offload=never -- Rscript model.R    # only profile\n";
 
-int take_setting(const char *command, char **argv)
-{
-    const char *equals = strchr(argv[0], '=');
-    const char *option = equals ? strndupa(argv[0], equals - argv[0]) : argv[0];
-    const struct setting *row = after_prefix(option, "--") ? setting_find(option + 2) : NULL;
-    if (!row) {
-        usage_error(command, "unknown option '%s'", option);
-        return 0;
-    }
-    const char *next = argv[1] && strcmp(argv[1], "--") != 0 ? argv[1] : "";
-    /* true and false are programs too, so the last word is never a switch's value. */
-    bool on = false, has_value = read_switch(next, &on) && argv[2];
-    bool bare = !equals && strcmp(row->values, "on or off") == 0 && !has_value;
-    const char *typed = trim(strdupa(equals ? equals + 1 : bare ? "on" : next));
-    char *value = *typed ? setting_value(row, typed) : NULL, name[64];
-    struct settings scratch = default_settings;
-    const char *hint = value ? row->parse(value, &scratch) : "";
-    snprintf(name, sizeof name, "ULMS_%s", row->name);
-    if (hint)
-        usage_error(command, "%s \"%s\": expected %s%s%s", option, typed, row->values, *hint ? "; " : "",
-                    hint);
-    else
-        setenv(name, value, 1);
-    free(value);
-    return hint ? 0 : equals || bare ? 1 : 2;
-}
-
 static void explain_silence(const char *program)
 {
     struct reach_verdict verdict = reach_judge(program);
@@ -122,7 +95,7 @@ int run_main(int argc, char **argv)
         bool is_report = strcmp(*argv, "--report") == 0;
         if (is_report && argv[1] && fnmatch("[!-]*.json", argv[1], 0) == 0)
             return usage_error("run", "to write the report to a file, say --report=%s", argv[1]);
-        int used = is_report ? 1 : take_setting("run", argv);
+        int used = is_report ? 1 : take_setting("run", help, argv);
         if (!used)
             return STATUS_USAGE;
         report |= is_report;

@@ -1,6 +1,7 @@
 #include "tools/explain/request.h"
 
 #include "perfdb/text/number.h"
+#include "tools/options/options.h"
 
 #include <ctype.h>
 #include <getopt.h>
@@ -33,10 +34,11 @@ static const char help[] =
     "  --nodes N           that they are spread over, each like this machine; default 1\n"
     "  --memory KIND       pageable (default), pinned, or untouched for an output that\n"
     "                      was just allocated\n"
+    "  --SETTING=VALUE     any setting that 'ulms config' lists\n"
     "  -h, --help          print this help\n"
     "\n"
-    "ULMS_DEVICES, ULMS_OBJECTIVE, ULMS_OFFLOAD, ULMS_TILE and ULMS_GPU_MEMORY_FACTOR apply\n"
-    "as in a program. ULMS_DEVICES=sim:8 plans for eight simulated GPUs.\n";
+    "Settings such as --devices, --objective, --offload, --tile and --memory-factor apply\n"
+    "as in a program. --devices=sim:8 plans for eight simulated GPUs.\n";
 
 static const double largest_size = 2147483647;
 enum { LARGEST_COUNT = 10000 };
@@ -101,6 +103,13 @@ static bool choose_form(struct request *request, void (*show)(const struct expla
     return true;
 }
 
+static bool read_setting(char **argv)
+{
+    int used = take_setting("explain", help, argv + optind - 1);
+    optind += used - 1;
+    return used > 0;
+}
+
 static bool read_option(int code, char **argv, struct request *request, struct call_options *options)
 {
     switch (code) {
@@ -138,8 +147,7 @@ static bool read_option(int code, char **argv, struct request *request, struct c
     default:
         if (isdigit(optopt))
             return complain("sizes cannot be negative");
-        return optopt ? complain("unknown option -%c", optopt)
-                      : complain("unknown option %s", argv[optind - 1]);
+        return optopt ? complain("unknown option -%c", optopt) : read_setting(argv);
     }
 }
 

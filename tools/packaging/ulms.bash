@@ -59,7 +59,10 @@ _ulms() {
     elif [[ ${COMP_WORDS[1]} == run ]]; then
         _ulms_run "$program"
     elif [[ $typed == -* ]]; then
-        _ulms_offer "$({ echo --help && _ulms_help_options "$program" "${COMP_WORDS[1]}"; } | sort -u)"
+        local settings=
+        [[ $("$program" "${COMP_WORDS[1]}" --help 2>/dev/null) != *--SETTING* ]] ||
+            settings=$(_ulms_setting_options "$program")
+        _ulms_offer "$({ echo --help && _ulms_help_options "$program" "${COMP_WORDS[1]}"; } | sort -u)" "$settings"
     elif [[ ${COMP_WORDS[1]} == doctor ]] && ((COMP_CWORD == 2)); then
         _ulms_offer_programs
     fi
