@@ -220,6 +220,12 @@ char *report_json(void)
     return books && books->own ? text_of(write_json, books->own) : NULL;
 }
 
+char *report_text(void)
+{
+    const struct books *books = books_get();
+    return books && books->own ? text_of(write_table, books->own) : NULL;
+}
+
 /* A destructor runs after the program's exit handlers, so their calls are counted too. */
 __attribute__((destructor)) static void write_report_at_exit(void)
 {

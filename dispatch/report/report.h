@@ -41,6 +41,9 @@ void report_restart(void);
 /* What the JSON report would hold now, to be freed. NULL if nothing is being counted, or without memory. */
 char *report_json(void);
 
+/* Likewise, the table. */
+char *report_text(void);
+
 /* Further content for the report. Both writers run at exit, or for report_json, in the C locale. */
 struct report_section {
     const char *name;               /* its key in the JSON object */

@@ -21,6 +21,11 @@ char *ulms_report(void)
     return report_json();
 }
 
+char *ulms_report_text(void)
+{
+    return report_text();
+}
+
 const char *ulms_get(const char *name)
 {
     return name ? settings_text(name) : NULL;

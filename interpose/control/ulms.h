@@ -16,6 +16,9 @@ void ulms_reset(void);
  * counted because ULMS_REPORT is unset and ulms_reset has not been called. */
 char *ulms_report(void);
 
+/* The same as a table for people, as ULMS_REPORT=stderr prints it. */
+char *ulms_report_text(void);
+
 /* A setting's value as it was written, or else its default; valid for ever. NULL if there is no such setting.
  * Names are written as in the config file: "offload" or "ULMS_OFFLOAD". */
 const char *ulms_get(const char *name);

@@ -5,7 +5,7 @@ import sys
 import unittest
 
 import harness
-from common import OFFLOADED, ROOT, InFolder
+from common import OFFLOADED, ROOT, InFolder, table_calls
 
 PYTHON = harness.python_with("numpy")
 PRODUCT = "import numpy; a = numpy.ones((9, 9)); a @ a"
@@ -15,6 +15,14 @@ class Package(InFolder):
     def python(self, *arguments, command=PYTHON):
         env = {"PYTHONPATH": ROOT / "tools/python"}
         return self.ulms(*arguments, command=command, env=env, preload=True, check=True, **OFFLOADED)
+
+    def test_the_report_is_a_dict_that_prints_the_table_of_its_moment(self):
+        code = f"""import ast, json, pickle, ulms; {PRODUCT}
+report = ulms.report()
+a @ a
+assert json.loads(json.dumps(report)) == ast.literal_eval(repr(report)) == report
+print(pickle.loads(pickle.dumps(report)))"""
+        self.assertEqual(table_calls(self.python("-c", code).stdout, "dgemm"), (1, 0))
 
     def test_a_report_that_may_lack_calls_says_so(self):
         warned = self.python("-c", f"{PRODUCT}; import ulms; ulms.report()").stderr

@@ -42,7 +42,9 @@ def report() -> Report:
     text = _library.report_json()
     if not text:
         raise MemoryError("no memory for the report")
-    return Report(json.loads(text))
+    totals = Report(json.loads(text))
+    totals._table = _library.report_text().rstrip()
+    return totals
 
 
 def reset() -> None:

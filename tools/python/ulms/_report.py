@@ -18,7 +18,15 @@ def _row(tag: str, cells: list[Any]) -> str:
 
 
 class Report(dict[str, Any]):
-    """A dict with the keys of the JSON report."""
+    """A dict with the keys of the JSON report, which prints as the library's table."""
+
+    _table = ""
+
+    def __str__(self) -> str:
+        return self._table or repr(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
     def _rows(self) -> list[list[Any]]:
         covered = [
