@@ -129,8 +129,8 @@ static bool split_wins(const struct split_plan *plan, const struct budget *budge
 }
 
 /* A call without a library is only being asked about. */
-static struct prediction predict_within(struct lapack_call *call, const struct machine *machine,
-                                        const struct budget *budget)
+struct prediction predict_within(struct lapack_call *call, const struct machine *machine,
+                                 const struct budget *budget)
 {
     const struct problem *problem = &call->problem;
     struct prediction prediction = predict_on_one_card(call, machine, budget->memory[0], budget->force_gpu);

@@ -27,3 +27,7 @@ bool dispatch_lapack(struct lapack_call *call);
  * share of theirs. Sets `split`, and which of the recipe's ways are worth trying. */
 struct prediction predict_lapack(struct lapack_call *call, const struct machine *machine, size_t memory,
                                  bool forced);
+
+/* The same, given the whole budget. */
+struct prediction predict_within(struct lapack_call *call, const struct machine *machine,
+                                 const struct budget *budget);

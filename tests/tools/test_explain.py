@@ -102,6 +102,18 @@ class Explain(unittest.TestCase):
         self.assertIn('host -> gpu0 [label="320 kB"]', graph)
         self.assertEqual(len(re.findall(r"step\d+ \[label", graph)), 12)
 
+    def test_a_split_is_drawn_piece_by_piece(self):
+        forced = ("dgesv", 256, 2, "--offload=always", "--tile=64")
+        for call, devices in ((forced, "sim:1"), (("dgesv", 90000, 1), "sim:4")):
+            drawing = ElementTree.fromstring(explain("--svg", *call, devices=devices).stdout)
+            bars = {(bar.get("x"), bar.findtext("{*}title")): bar for bar in drawing.findall("{*}rect")[1:]}
+            pieces = [title.split() for _, title in bars]
+            self.assertEqual({words[0] for words in pieces}, {"dgetrf", "dtrsm", "dgemm", "interchange"})
+            self.assertEqual(sum(int(words[3][:-1]) for words in pieces if words[0] == "dgetrf"), call[1])
+            end = max(float(bar.get("x")) + float(bar.get("width")) for bar in bars.values())
+            self.assertAlmostEqual(end, 130 + 960, delta=1)
+        self.assertEqual(explain("--dot", *forced).stdout.count("dgetrf"), 4)
+
     def test_every_kind_of_routine_has_the_same_keys(self):
         keys = planned("dgemm", 8192, 8192, 8192).keys()
         for line, route, sizes in (

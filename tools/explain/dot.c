@@ -58,6 +58,23 @@ static void draw_steps(const struct graph *graph, FILE *out)
     fputs("  }\n", out);
 }
 
+/* A split call's pieces share the GPUs, and run one after another. */
+static void draw_split(const struct explanation *explanation, FILE *out)
+{
+    const struct side_prediction *whole = &explanation->plan.gpu.predicted;
+    fprintf(out, "  gpus [label=\"GPUs\"];\n  host -> gpus [label=\"%s\"];\n  gpus -> host [label=\"%s\"];\n",
+            in_units(whole->bytes_up, "B").text, in_units(whole->bytes_down, "B").text);
+    for (int i = 0; explanation->piece_count <= MOST_DRAWN_STEPS && i < explanation->piece_count; i++) {
+        const struct priced_piece *piece = &explanation->pieces[i];
+        char label[128];
+        piece_label(piece, label, sizeof label);
+        fprintf(out, "  step%d [label=\"%s\\n%s, %s\"];\n", i, label, piece->gpus ? "GPU" : "CPU",
+                in_units(piece->predicted.seconds, "s").text);
+        if (i > 0)
+            fprintf(out, "  step%d -> step%d;\n", i - 1, i);
+    }
+}
+
 /* Every text here is the library's own, so none needs escaping. */
 void explain_as_dot(const struct explanation *explanation, FILE *out)
 {
@@ -67,8 +84,11 @@ void explain_as_dot(const struct explanation *explanation, FILE *out)
     fprintf(out, "digraph plan {\n  label=\"%s\";\n  labelloc=t;\n  rankdir=LR;\n  node [shape=box];\n",
             caption);
     draw_devices(graph, out);
-    if (graph->node_count > MOST_DRAWN_STEPS)
-        fprintf(out, "  note [label=\"%d steps, too many to draw\", shape=plaintext];\n", graph->node_count);
+    if (explanation->pieces)
+        draw_split(explanation, out);
+    long steps = graph->node_count + explanation->piece_count;
+    if (steps > MOST_DRAWN_STEPS)
+        fprintf(out, "  note [label=\"%ld steps, too many to draw\", shape=plaintext];\n", steps);
     else if (graph->node_count > 0)
         draw_steps(graph, out);
     fputs("}\n", out);

@@ -116,15 +116,22 @@ int explain_main(int argc, char **argv)
     struct explanation explanation = {.elsewhere = request.profile};
     if (!request.subject.kind->describe(&request.subject, &explanation))
         return 2;
-    if (!explanation.tiled && (request.show == explain_as_svg || request.show == explain_as_dot)) {
-        complain("%s is not cut into tiles, so it has no schedule to draw", explanation.routine);
-        return 2;
-    }
     explanation.machine = request.profile ? machine_of_profile(request.profile) : this_machine(&trouble);
     if (!explanation.machine)
         return EXIT_FAILURE;
     plan_request(&request, trouble, &explanation);
+    if (!explanation.tiled && !explanation.pieces &&
+        (request.show == explain_as_svg || request.show == explain_as_dot)) {
+        if (explanation.plan.route == ROUTE_CPU)
+            complain("this %s has no schedule to draw, since it stays on the CPU: %s", explanation.routine,
+                     explanation.plan.reason);
+        else
+            complain("this %s has no schedule to draw, since it is not cut into tiles or panels",
+                     explanation.routine);
+        return 2;
+    }
     bool shown = show(&request, &explanation);
     plan_free(&explanation.plan);
+    free(explanation.pieces);
     return shown ? EXIT_SUCCESS : EXIT_FAILURE;
 }

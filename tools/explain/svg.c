@@ -25,6 +25,7 @@ struct timeline {
 struct bar {
     double start, end;
     const struct node *node; /* NULL once several are joined */
+    const struct priced_piece *piece;
 };
 
 static void draw_bar(const struct timeline *timeline, struct bar bar, const char *colour)
@@ -33,11 +34,13 @@ static void draw_bar(const struct timeline *timeline, struct bar bar, const char
     fprintf(timeline->out, "<rect x=\"%s\" y=\"%d\" width=\"%s\" height=\"%d\" fill=\"%s\"%s>",
             number_write(LEFT + bar.start * timeline->pixels_per_second, 6).text, timeline->y + 3,
             number_write(width, 5).text, LANE_HEIGHT - 6, colour, width > 3 ? " stroke=\"white\"" : "");
-    if (bar.node) {
-        char label[128];
+    char label[128] = "";
+    if (bar.node)
         node_label(bar.node, label, sizeof label);
+    if (bar.piece)
+        piece_label(bar.piece, label, sizeof label);
+    if (*label)
         fprintf(timeline->out, "<title>%s: %s</title>", label, in_units(bar.end - bar.start, "s").text);
-    }
     fputs("</rect>\n", timeline->out);
 }
 
@@ -58,17 +61,45 @@ static void draw_lane(struct timeline *timeline, int gpu, enum node_kind kind)
             continue;
         if (pixel > 0 && bar.start >= 0 && bar.end - bar.start < 4 * pixel &&
             node->start < bar.end + pixel / 2) {
-            bar = (struct bar){bar.start, fmax(bar.end, node->end), NULL};
+            bar = (struct bar){.start = bar.start, .end = fmax(bar.end, node->end)};
             continue;
         }
         if (bar.start >= 0)
             draw_bar(timeline, bar, colours[kind]);
-        bar = (struct bar){node->start, node->end, node};
+        bar = (struct bar){node->start, node->end, .node = node};
     }
     draw_bar(timeline, bar, colours[kind]);
     char name[32];
     snprintf(name, sizeof name, "GPU %d %s", gpu, node_kind_name(kind));
     name_lane(timeline, name);
+}
+
+/* A split call's pieces run one after another. `gpus` is one GPU's bit, or 0 for the CPU. */
+static void draw_pieces(struct timeline *timeline, const struct explanation *explanation, unsigned gpus,
+                        const char *name)
+{
+    static const char *const piece_colours[] = {
+        [PIECE_PANEL] = "#d55e00", [PIECE_UPDATE] = "#e69f00", [PIECE_INTERCHANGE] = "#777"};
+    double start = 0;
+    for (int64_t i = 0; i < explanation->piece_count; i++) {
+        const struct priced_piece *piece = &explanation->pieces[i];
+        double end = start + piece->predicted.seconds;
+        if (gpus ? piece->gpus & gpus : !piece->gpus)
+            draw_bar(timeline, (struct bar){start, end, .piece = piece}, piece_colours[piece->kind]);
+        start = end;
+    }
+    name_lane(timeline, name);
+}
+
+static void draw_split(struct timeline *timeline, const struct explanation *explanation)
+{
+    const struct layout *layout = &explanation->plan.gpu.layout;
+    draw_pieces(timeline, explanation, 0, "CPU");
+    for (int i = 0; i < layout->gpu_count; i++) {
+        char name[32];
+        snprintf(name, sizeof name, "GPU %d", layout->gpus[i]);
+        draw_pieces(timeline, explanation, 1U << layout->gpus[i], name);
+    }
 }
 
 static void draw_axis(const struct timeline *timeline, double seconds, int bottom)
@@ -105,6 +136,10 @@ void explain_as_svg(const struct explanation *explanation, FILE *out)
         used[node->gpu][node->kind] = true;
         seconds = fmax(seconds, node->end);
     }
+    if (explanation->pieces) {
+        lanes = 1 + explanation->plan.gpu.layout.gpu_count;
+        seconds = explanation->plan.gpu.predicted.seconds;
+    }
 
     char caption[256];
     explanation_caption(explanation, caption, sizeof caption);
@@ -117,8 +152,10 @@ void explain_as_svg(const struct explanation *explanation, FILE *out)
             width, bottom + BOTTOM, width, bottom + BOTTOM, caption, LEFT, caption);
     struct timeline timeline = {out, graph, PLOT_WIDTH / seconds, TOP};
     draw_axis(&timeline, seconds, bottom);
+    if (explanation->pieces)
+        draw_split(&timeline, explanation);
     if (cpu_seconds > 0) {
-        draw_bar(&timeline, (struct bar){0, cpu_seconds, NULL}, "#777");
+        draw_bar(&timeline, (struct bar){.end = cpu_seconds}, "#777");
         name_lane(&timeline, "CPU");
     }
     for (int gpu = 0; gpu < MAX_GPUS; gpu++) {

@@ -27,6 +27,11 @@ void explanation_caption(const struct explanation *explanation, char *caption, s
              rejected ? " (shown: the GPU schedule that was not taken)" : "");
 }
 
+void piece_label(const struct priced_piece *piece, char *label, size_t size)
+{
+    snprintf(label, size, "%s %" PRId64 " x %" PRId64, piece->routine, piece->m, piece->n);
+}
+
 static void print_order(const struct layout *layout, FILE *out)
 {
     if (layout->split_k)

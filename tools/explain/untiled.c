@@ -5,6 +5,8 @@
 #include "dispatch/vector/vector.h"
 #include "tools/explain/subject.h"
 
+#include <err.h>
+#include <stdlib.h>
 #include <string.h>
 
 void plan_from(struct prediction prediction, struct side_prediction gpu, const struct budget *budget,
@@ -89,7 +91,7 @@ static void plan_problem(const struct subject *subject, const struct budget *bud
         return;
     }
     const struct machine *machine = with_a_gpu(explanation->machine);
-    struct prediction prediction = predict_lapack(&call, machine, budget->memory[0], budget->force_gpu);
+    struct prediction prediction = predict_within(&call, machine, budget);
     struct side_prediction gpu = {.bytes_up = prediction.card.bytes_up,
                                   .bytes_down = prediction.card.bytes_down,
                                   .bottleneck = 2 * prediction.card.kernel_seconds > prediction.gpu_seconds
@@ -105,6 +107,11 @@ static void plan_problem(const struct subject *subject, const struct budget *bud
     for (int index = 0; index < MAX_GPUS; index++)
         if (call.split.gpus >> index & 1)
             plan->gpu.layout.gpus[plan->gpu.layout.gpu_count++] = index;
+    explanation->pieces = calloc(call.split.pieces, sizeof *explanation->pieces);
+    if (!explanation->pieces)
+        err(EXIT_FAILURE, "cannot list the pieces");
+    explanation->piece_count = call.split.pieces;
+    split_list_pieces(&call.problem, machine, budget, &call.split, explanation->pieces);
 }
 
 const struct subject_kind lapack_subjects = {is_lapack, describe_problem, plan_problem};

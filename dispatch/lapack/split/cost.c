@@ -15,16 +15,23 @@ struct pricing {
     struct split split;
     struct split_plan plan;
     bool impossible;
+    struct priced_piece *list; /* may be NULL */
 };
 
-static void add(struct pricing *pricing, struct side_prediction piece)
+static void add(struct pricing *pricing, struct priced_piece piece)
 {
-    struct side_prediction *sum = &pricing->plan.predicted;
-    sum->seconds += piece.seconds;
-    sum->joules += piece.joules;
-    sum->bytes_up += piece.bytes_up;
-    sum->bytes_down += piece.bytes_down;
-    sum->bytes_peer += piece.bytes_peer;
+    struct split_plan *plan = &pricing->plan;
+    plan->predicted.seconds += piece.predicted.seconds;
+    plan->predicted.joules += piece.predicted.joules;
+    plan->predicted.bytes_up += piece.predicted.bytes_up;
+    plan->predicted.bytes_down += piece.predicted.bytes_down;
+    plan->predicted.bytes_peer += piece.predicted.bytes_peer;
+    plan->panels += piece.kind == PIECE_PANEL;
+    plan->updates += piece.kind == PIECE_UPDATE;
+    plan->gpus |= piece.gpus;
+    if (pricing->list)
+        pricing->list[plan->pieces] = piece;
+    plan->pieces++;
 }
 
 static bool price_panel(struct split *split, const struct problem *panel, int64_t first, bool divisible)
@@ -38,12 +45,12 @@ static bool price_panel(struct split *split, const struct problem *panel, int64_
         pricing->impossible = !divisible;
         return !divisible;
     }
-    add(pricing, (struct side_prediction){.seconds = predicted.call.gpu_seconds,
-                                          .joules = predicted.call.gpu_joules,
-                                          .bytes_up = predicted.call.card.bytes_up,
-                                          .bytes_down = predicted.call.card.bytes_down});
-    pricing->plan.panels++;
-    pricing->plan.gpus |= 1;
+    struct side_prediction cost = {.seconds = predicted.call.gpu_seconds,
+                                   .joules = predicted.call.gpu_joules,
+                                   .bytes_up = predicted.call.card.bytes_up,
+                                   .bytes_down = predicted.call.card.bytes_down};
+    add(pricing, (struct priced_piece){PIECE_PANEL, lapack_name(panel->routine, panel->element), panel->m,
+                                       panel->n, 1, cost});
     return true;
 }
 
@@ -55,9 +62,10 @@ static void price_update(struct split *split, const struct call *call)
     struct plan plan;
     sigset_t mask = signals_hold(0);
     split_plan_update(split, call, &plan);
-    add(pricing, plan.route == ROUTE_CPU ? plan.cpu : plan.gpu.predicted);
-    pricing->plan.gpus |= plan.route == ROUTE_CPU ? 0 : layout_gpus(&plan.gpu.layout);
-    pricing->plan.updates++;
+    bool on_cpu = plan.route == ROUTE_CPU;
+    add(pricing, (struct priced_piece){PIECE_UPDATE, routine_name(call->family, call->element), call->m,
+                                       call->n, on_cpu ? 0 : layout_gpus(&plan.gpu.layout),
+                                       on_cpu ? plan.cpu : plan.gpu.predicted});
     plan_free(&plan);
     signals_release(&mask);
 }
@@ -69,9 +77,12 @@ static void price_interchanges(struct split *split, const struct interchanges *i
     double column = lesser((double)(split->problem->m - interchanges->first) * size,
                            (double)interchanges->count * (size + line_bytes));
     double seconds = column * (double)interchanges->cols / host->staged_up;
-    add((struct pricing *)split,
-        (struct side_prediction){.seconds = seconds, .joules = seconds * host->processor.watts});
+    struct side_prediction cost = {.seconds = seconds, .joules = seconds * host->processor.watts};
+    add((struct pricing *)split, (struct priced_piece){PIECE_INTERCHANGE, "interchange", interchanges->count,
+                                                       interchanges->cols, 0, cost});
 }
+
+static const struct split_actions actions = {price_panel, price_update, price_interchanges};
 
 static struct split_plan price(struct split split)
 {
@@ -83,7 +94,6 @@ static struct split_plan price(struct split split)
 struct split_plan plan_split(const struct problem *problem, const struct machine *machine,
                              const struct budget *budget)
 {
-    static const struct split_actions actions = {price_panel, price_update, price_interchanges};
     struct split split = {problem, &actions, machine, budget,
                           .panel_elements = lesser(most_of_matrix * (double)problem->m * (double)problem->n,
                                                    most_of_memory * (double)budget->memory[0] /
@@ -101,4 +111,13 @@ struct split_plan plan_split(const struct problem *problem, const struct machine
         best = narrower;
     }
     return best;
+}
+
+void split_list_pieces(const struct problem *problem, const struct machine *machine,
+                       const struct budget *budget, const struct split_plan *plan,
+                       struct priced_piece *pieces)
+{
+    struct pricing pricing = {{problem, &actions, machine, budget, .panel_elements = plan->panel_elements},
+                              .list = pieces};
+    split_follow(&pricing.split);
 }
