@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Checks the includes of the C files named: a folder uses only those below it, and no folders use each other."""
+"""Checks the includes of the C files named: a folder uses only those below it, without cycles."""
 
 import graphlib
+import itertools
 import re
 import sys
 from collections import defaultdict
@@ -23,7 +24,7 @@ def main() -> str | None:
         graphlib.TopologicalSorter(uses).prepare()
     except graphlib.CycleError as error:
         cycle = error.args[1]
-        return "\n  ".join(["Folders use each other:", *(uses[b][a] for a, b in zip(cycle, cycle[1:]))])
+        return "\n  ".join(["Folders use each other:", *(uses[b][a] for a, b in itertools.pairwise(cycle))])
     return None
 
 
