@@ -28,7 +28,7 @@ PARTS = {
     "lines": Part(210, tables.lines, f"{LINES} --contenders plain,ulms,port", "", TINY_LINES),
     "iterative": Part(70, tables.iterative, f"{LINES} --contenders plain,ulms --lines iterative.*",
                       "--budget 0.5", TINY_LINES),
-    "routines": Part(110, tables.routines, "routines.py {build} large", "", "--scale 0.03"),
+    "routines": Part(135, tables.routines, "routines.py {build} large", "", "--scale 0.03"),
     "blas": Part(90, tables.blas, "bench.py {build} --json {json}",
                  "all", "dgemm:60x60x60 dsyrk:40x40x90 --peers ulms,openblas --warm 0"),
     "scalapack": Part(65, tables.scalapack, "third_party/distributed.py --json {json} {pack}",

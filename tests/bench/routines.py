@@ -27,6 +27,9 @@ ORDERS = {
     "gelss": 1000,
     **dict.fromkeys(["getri", "trtri", "gecon", "pocon", "trcon", "sytrf", "sysv", "sycon"], 6000),
     **dict.fromkeys(["syevr", "syevx", "sygvd", "sygvx", "sygst"], 4000),
+    **dict.fromkeys(["pptrf", "pptri", "spevd"], 3000),
+    **dict.fromkeys(["syrk", "gemmt"], 6000),
+    "geqp3": 4000,
     "sygv": 1500,
     "geev": 3500,
 }
@@ -53,6 +56,7 @@ def linear(lapack: Lapack, name: str, n: int) -> Case:
         "potrf": ["L", n, a],
         "sytrf": ["L", n, a, pivots],
         "geqrf": [n, n, a, tau],
+        "geqp3": [n, n, a, pivots, tau],
     }
     first = {"getri": "getrf", "gecon": "getrf", "pocon": "potrf", "sycon": "sytrf", "orgqr": "geqrf"}.get(
         name
@@ -93,11 +97,33 @@ def spectral(lapack: Lapack, name: str, n: int) -> Case:
     return arguments[name], lambda: np.sort(values)
 
 
+def packed(lapack: Lapack, name: str, n: int) -> Case:
+    a, values = input_matrix(lapack, "potrf", n)[np.tri(n, dtype=bool)], np.zeros(n)
+    if name == "spevd":
+        return ["V", "U", n, a, values, np.zeros((n, n), order="F")], lambda: values
+    if name == "pptri":
+        lapack("pptrf", "U", n, a)
+    return ["U", n, a], lambda: a[-n:]
+
+
+def triangular_product(lapack: Lapack, name: str, n: int) -> Case:
+    a, b, c = (lapack.general(n, n) for _ in range(3))
+    arguments = ["L", "N", n, n, -1.0, a] if name == "syrk" else ["L", "N", "T", n, n, -1.0, a, b]
+    return [*arguments, 1.0, c], lambda: c[-1]
+
+
+MAKERS = {
+    "gels|orm": least_squares,
+    "^.p": packed,
+    "syrk|gemmt": triangular_product,
+    "ev|gv|sdd": spectral,
+    "": linear,
+}
+
+
 def timer(lapack: Lapack, name: str, n: int) -> Callable[[bool], tuple[float, Array]]:
     """A function that times a call, past the shim or through it, and returns its result."""
-    make = (
-        least_squares if re.match("gels|orm", name) else spectral if re.search("ev|gv|sdd", name) else linear
-    )
+    make = next(maker for pattern, maker in MAKERS.items() if re.search(pattern, name))
     arguments, result = make(lapack, name, n)
     originals = [(word, word.copy("F")) for word in arguments if isinstance(word, np.ndarray)]
     arguments += lapack.workspace(name, *arguments)
@@ -109,7 +135,7 @@ def timer(lapack: Lapack, name: str, n: int) -> Callable[[bool], tuple[float, Ar
         start = time.perf_counter()
         info = calls[direct]()
         seconds = time.perf_counter() - start
-        if info:
+        if info and make is not triangular_product:  # BLAS has no info
             sys.exit(f"d{name} {n}: info {info}")
         return seconds, result().copy()
 
@@ -142,7 +168,9 @@ def child(options: argparse.Namespace) -> None:
     if "ULMS_OFFLOAD" not in os.environ:
         earn_the_start(lapack)
     for name in options.only or (CHECKED if options.part == "checks" else ORDERS):
-        if options.part == "checks":
+        if not hasattr(lapack.own, f"d{name}_"):
+            print(f"OpenBLAS lacks d{name}", file=sys.stderr)
+        elif options.part == "checks":
             time_checks(lapack, name, int(4096 * options.scale))
         elif options.part == "sweep":
             ratios = (np.divide(*compare(lapack, name, n, 0.1)) for n in SWEEP)
