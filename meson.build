@@ -1,4 +1,4 @@
-project('ulms', 'c', version: '0.1.0', license: 'MIT', meson_version: '>=1.0.1',
+project('ulms', 'c', version: '0.2.0', license: 'MIT', meson_version: '>=1.0.1',
         default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'b_ndebug=false'])
 
 cc = meson.get_compiler('c')
