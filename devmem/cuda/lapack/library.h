@@ -19,7 +19,7 @@
 #define TYPED_CUBLAS_ENTRIES(X) X(trmm, _v2_64) X(geam, _64) X(dgmm, _64) X(swap, _v2_64)
 // clang-format on
 
-/* Xgeev came with CUDA 12.6, so older headers lack it. */
+/* Xgeev came with CUDA 12.6.2, so older headers lack it. */
 #define GEEV_PARAMETERS \
     cusolverDnHandle_t, cusolverDnParams_t, cusolverEigMode_t left, cusolverEigMode_t right, int64_t n, \
         cudaDataType, void *a, int64_t lda, cudaDataType, void *values, cudaDataType, void *vl, \
