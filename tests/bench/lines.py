@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
 """Times everyday lines of NumPy, SciPy, scikit-learn, PyTorch and R in warm processes that take turns.
 
-The contenders: plain; ulms; untuned, which is ULMS with ULMS_HOST_TUNING=off; tuning, which is ULMS's host
-tuning with all arithmetic on the CPU (not for R); port, the line rewritten for CUDA tensors with its
-copies; and other, which is ULMS from the build folder in --other. Every answer is compared with the first
-contender's.
+The contenders: plain; ulms; untuned, which is ULMS with ULMS_HOST_TUNING=off; port, the line rewritten for
+CUDA tensors with its copies; and other, which is ULMS from the build folder in --other. Every answer is
+compared with the first contender's.
 """
 
 import argparse
@@ -23,12 +22,10 @@ from typing import Any
 
 from line_table import LINES, LOOPS, Line
 
-CONTENDERS = ("plain", "ulms", "untuned", "tuning", "port", "other")
+CONTENDERS = ("plain", "ulms", "untuned", "port", "other")
 # A turn has at least this many runs, and more of a line so short that two would be mostly noise.
 RUNS_PER_TURN, TURN_SECONDS = 2, 0.05
 SETUP_SECONDS = 300
-# The last contender's BLAS threads spin for about a tenth of a second, and would slow the next one.
-SETTLING_SECONDS = 0.15
 
 # On a quick CPU the first run only earns the GPU's start, and the second loads its libraries.
 WARM_UP_RUNS = 2
@@ -38,8 +35,6 @@ WARM_UPS = {
     ),
     "R": Line("R.warm-up", 6000, "a <- general(n, n)", "solve(a, a %*% a)"),
 }
-# Tuning begins with the warm-up's offload, and outlasts this.
-STOP_OFFLOADING = "n = 0; import ctypes; assert ctypes.CDLL(None).ulms_set(b'offload', b'never') == 0"
 
 
 class WorkerError(Exception):
@@ -56,8 +51,6 @@ class Worker:
             variables["ULMS_HOST_TUNING"] = "off" if contender == "untuned" else "auto"
             if line not in LOOPS:
                 variables["ULMS_RESIDENT"] = "off"  # or a line would gain from being timed again and again
-        if contender == "tuning":
-            variables["ULMS_OFFLOAD"] = "always"  # for the warm-up, or tuning might never begin
         script = Path(__file__).with_name("line_worker." + ("R" if language == "R" else "py"))
         command = [options.rscript if language == "R" else options.python, script]
         self.contender, self.scale, self.unread = contender, options.scale, 0
@@ -72,8 +65,6 @@ class Worker:
             self.set_up(WARM_UPS[language])
             for _ in range(WARM_UP_RUNS):
                 self.start(WARM_UPS[language])
-        if contender == "tuning":
-            self.send("setup", STOP_OFFLOADING)
 
     def send(self, *fields: str) -> None:
         assert self.process.stdin
@@ -106,13 +97,12 @@ class Worker:
 @dataclass
 class Result:
     runs: list[float] = field(default_factory=list)  # seconds
-    timed_out: bool = False  # and then the time-out stands for its time
     failure: str = ""
     checked: bool = False  # against another contender's answer
     report: dict[str, Any] | None = None  # ULMS's, of a further run
 
     def wants_run(self, budget: float, free_runs: int) -> bool:
-        return not self.failure and not self.timed_out and sum(self.runs[free_runs:]) < budget
+        return not self.failure and sum(self.runs[free_runs:]) < budget
 
 
 def scaled(line: Line, scale: float) -> int:
@@ -132,8 +122,7 @@ class Contest:
 
     def __init__(self, line: Line, workers: dict[str, Worker], options: argparse.Namespace) -> None:
         self.line, self.workers, self.options = line, workers, options
-        able = {"port": bool(line.port), "tuning": line.language == "python"}
-        self.results = {name: Result() for name in options.contenders if able.get(name, True)}
+        self.results = {name: Result() for name in options.contenders if name != "port" or line.port}
         self.answers: dict[str, list[list[float]]] = {}
 
     def reply(self, name: str, seconds: float) -> Any:
@@ -141,8 +130,7 @@ class Contest:
         try:
             return self.workers[name].finish(seconds)
         except TimeoutError:
-            result.timed_out = True
-            result.runs.append(seconds)
+            result.failure = f"stopped after {seconds:g} s"
         except WorkerError as error:
             result.failure = str(error)
         self.workers.pop(name).stop()
@@ -160,7 +148,7 @@ class Contest:
         self.results[name].checked = name != first
 
     def take_turn(self, name: str) -> None:
-        time.sleep(SETTLING_SECONDS)
+        time.sleep(self.options.pause)
         result = self.results[name]
         first = len(result.runs)
         # A first run may load or compile kernels, and must not be the only one. A loop on the CPU does not.
@@ -208,7 +196,7 @@ def print_record(record: dict[str, Any], contenders: list[str]) -> None:
     seconds, cells, failures = record["seconds"], "", ""
     for name in contenders:
         result = record["contenders"].get(name, {})
-        shown = f"{'>' * result['timed_out']}{1000 * seconds[name]:.0f}" if name in seconds else "-"
+        shown = f"{1000 * seconds[name]:.0f}" if name in seconds else "-"
         gain = f"{seconds['plain'] / seconds[name]:.1f}x" if {name, "plain"} <= seconds.keys() else ""
         cells += f"{shown:>8} {gain:>6}"
         failures += f"  {name}: {result['failure']}" if result.get("failure") else ""
@@ -265,19 +253,13 @@ def build_folder(text: str) -> Path:
     return Path(text)
 
 
-def worker_parser(description: str | None) -> argparse.ArgumentParser:
-    """With the options that every Python worker needs."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("build", type=build_folder, help="the build folder")
-    parser.add_argument("--scale", type=positive, default=1, help="multiplies every order")
-    parser.add_argument("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
-    return parser
-
-
 def parse_options() -> argparse.Namespace:
-    parser = worker_parser(__doc__)
+    parser = argparse.ArgumentParser(description=__doc__)
     names, usual = [line.name for line in LINES + LOOPS], [line.name for line in LINES]
     add = parser.add_argument
+    add("build", type=build_folder, help="the build folder")
+    add("--scale", type=positive, default=1, help="multiplies every order")
+    add("--python", default=os.environ.get("ULMSTEST_PYTHON", sys.executable))
     add(
         "--lines",
         type=lambda text: matching(names, text),
@@ -291,7 +273,13 @@ def parse_options() -> argparse.Namespace:
         "--turns", type=int, choices=range(1, 100), metavar="N", default=2, help="each is of two runs or more"
     )
     add("--budget", type=positive, default=1, help="seconds for a contender on a line, besides its first run")
-    add("--timeout", type=positive, default=10, help="seconds after which a run is stopped")
+    add(
+        "--pause",
+        type=positive,
+        default=0.15,
+        help="seconds between turns, for BLAS threads to stop spinning",
+    )
+    add("--timeout", type=positive, default=30, help="seconds after which a run is stopped")
     add("--json", type=Path, help="where to write the results, anew after each line")
     add("--rscript", default=shutil.which("Rscript"), help="without one, the R lines are left out")
     add("--port-device", default="cuda", help="cpu checks the ports' answers without a GPU")

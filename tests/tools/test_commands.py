@@ -29,6 +29,7 @@ class Usage(InFolder):
     def test_calibrate_is_a_command_too(self):
         self.assertIn("Usage: ulms-calibrate", self.ulms("calibrate", "--help", check=True).stdout)
         self.assertEqual(self.ulms("calibrate", "--fast").returncode, 2)
+        self.assertIn("Usage: ", self.ulms("--help", command=ULMS.with_name("ulms-calibrate")).stdout)
 
     def test_mistakes_are_named(self):
         for words, named in (
@@ -44,10 +45,37 @@ class Usage(InFolder):
             ("config all", "'all'"),
             ("bench 1.5", "'1.5'"),
             ("bench --seconds", "--seconds"),
+            ("rnu true", "did you mean run?"),
+            ("--doctor", "did you mean doctor?"),
+            ("--verison", "did you mean --version?"),
+            ("python3 fit.py", "ulms run python3"),
+            ("--offload always run true", "after the command"),
+            ("run --reprot true", "did you mean --report?"),
+            ("run --ofload=always true", "did you mean --offload?"),
+            ("run --memory-facter=9 true", "did you mean --memory-factor?"),
+            ("run --offload --report true", "write --offload=VALUE, where VALUE is auto, always or never"),
+            ("bench --secnds 1", "did you mean --seconds?"),
+            ("bench --report 9", "--report=VALUE"),
+            ("doctor --device=0", "did you mean --devices?"),
+            ("explain --jsno dgemm 1 1 1", "did you mean --json?"),
+            ("kernel --sys-prefx", "did you mean --sys-prefix?"),
+            ("config --markdwn", "did you mean --markdown?"),
+            ("calibrate --qick", "did you mean --quick?"),
         ):
             run = self.ulms(*words.split())
             self.assertEqual((run.returncode, run.stdout), (2, ""), words)
             self.assertIn(named, run.stderr)
+
+    def test_every_command_takes_settings_in_both_forms(self):
+        for devices in (["--devices=sim:2"], ["--devices", "sim:2"]):
+            for words, shown in (
+                ("explain dgemm 9 * 9 --offload always 9", "(?s)Route +gpu.*forced"),
+                ("bench --seconds=0 * --offload always 9", "simulated GPU, 2 of 2"),
+                ("doctor --report * -- true", "(?s)ok +GPU +1: .*program +true"),
+                ("kernel * --sync off", f"{' '.join(devices)} --sync off\n"),
+            ):
+                arguments = words.replace("*", " ".join(devices)).split()
+                self.assertRegex(self.ulms(*arguments, env={"PYTHON": "echo"}, check=True).stdout, shown)
 
 
 class Run(InFolder):
@@ -285,6 +313,41 @@ class Doctor(InFolder):
             (line,) = [line for line in run.stdout.splitlines() if line.split()[1:2] == ["program"]]
             self.assertRegex(line, "^" + verdict)
             self.assertEqual(run.returncode, int(verdict.startswith("PROBLEM")))
+
+    def verdict(self, program, **options):
+        return re.search(
+            r"^\w+ +program .*", self.ulms("doctor", program, devices="sim:1", **options).stdout, re.M
+        )[0]
+
+    def test_a_programs_libraries_are_followed(self):
+        def linked_to(name):
+            return "-fPIC", "-Wl,--no-as-needed,-rpath,$ORIGIN", f"-L{self.folder}", f"-l{name}"
+
+        self.folder = self.write("my (old) solver/empty", "").parent
+        self.compile(
+            "libinner.so",
+            "void dsygvd_(void); void f(void) { dsygvd_(); }",
+            "-shared",
+            *linked_to("openblas"),
+        )
+        self.compile("libouter.so", "", "-shared", *linked_to("inner"))
+        program = self.compile("solver", "int main(void) {}", *linked_to("outer"))
+        self.assertRegex(self.verdict(program), "^ok .*libinner.so calls a shared BLAS")
+        self.compile("libinner.so", "void dgemm_(void) {}", "-shared")
+        self.assertRegex(self.verdict(program), "^note .*libinner.so holds a BLAS")
+        (self.folder / "libinner.so").unlink()
+        self.assertRegex(self.verdict(program), "^note .*library libinner.so was not found")
+        self.assertIn("calls no BLAS", self.verdict("true", preload=True))
+
+    def test_an_r_that_binds_its_own_qr(self):
+        for name in ("R", "Rscript"):
+            self.write(f"bin/{name}", f'#!/bin/sh\necho WARNING; echo "{self.folder}"').chmod(0o755)
+        (self.folder / "lib").mkdir()
+        source = "void dqrdc2_(void) {} void dqrls_(void) { dqrdc2_(); }"
+        for flags, verdict in (([], "^ok "), (["-Wl,-Bsymbolic-functions"], "^note .*lm, glm and qr stay")):
+            self.compile("lib/libR.so", source, "-shared", "-fPIC", *flags)
+            for program in ("bin/R", "bin/Rscript", self.write("model.R", "1 + 1")):
+                self.assertRegex(self.verdict(program, env={"PATH": f"{self.folder}/bin"}), verdict)
 
     def test_julia_is_reached_through_its_file(self):
         self.write("bin/julia", '#!/bin/sh\nprintf "%s\\n" "$@"').chmod(0o755)

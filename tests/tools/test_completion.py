@@ -23,11 +23,12 @@ class Completion(unittest.TestCase):
             ("run --tile = 8 --log-level = d", "debug"),
             ("run --trace = ", ""),
             ("run true --off", ""),
-            ("bench --s", "--seconds"),
+            ("bench --se", "--seconds"),
+            ("explain --dev", "--devices="),
             ("calibrate --q", "--quick"),
         ):
             self.assertEqual(offers(line), expected.split(), line)
-        self.assertEqual(offers("--q", ULMS.parent / "calibrate/ulms-calibrate"), ["--quick"])
+        self.assertEqual(offers("--q", ULMS.parent / "ulms-calibrate"), ["--quick"])
 
     def test_programs(self):
         for line in ("run printen", "run --offload = never -- printen", "doctor printen"):

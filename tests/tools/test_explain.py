@@ -45,6 +45,8 @@ class Explain(unittest.TestCase):
             ("zherk", ["--trans", "C", "--uplo", "U"], [3000, 3000, 2000]),
             ("csyr2k", [], [3000, 3000, 2000]),
             ("zher2k", [], [3000, 3000, 2000]),
+            ("dgemmt", ["--transb", "T"], [3000, 3000, 2000]),
+            ("zgemmtr", ["--transa", "C", "--uplo", "U"], [3000, 3000, 2000]),
             ("strmm", [], [3000, 2000, 3000]),
             ("dtrsm", ["--side", "R"], [3000, 2000, 2000]),
         ):
@@ -100,6 +102,18 @@ class Explain(unittest.TestCase):
         self.assertIn('host -> gpu0 [label="320 kB"]', graph)
         self.assertEqual(len(re.findall(r"step\d+ \[label", graph)), 12)
 
+    def test_a_split_is_drawn_piece_by_piece(self):
+        forced = ("dgesv", 256, 2, "--offload=always", "--tile=64")
+        for call, devices in ((forced, "sim:1"), (("dgesv", 90000, 1), "sim:4")):
+            drawing = ElementTree.fromstring(explain("--svg", *call, devices=devices).stdout)
+            bars = {(bar.get("x"), bar.findtext("{*}title")): bar for bar in drawing.findall("{*}rect")[1:]}
+            pieces = [title.split() for _, title in bars]
+            self.assertEqual({words[0] for words in pieces}, {"dgetrf", "dtrsm", "dgemm", "interchange"})
+            self.assertEqual(sum(int(words[3][:-1]) for words in pieces if words[0] == "dgetrf"), call[1])
+            end = max(float(bar.get("x")) + float(bar.get("width")) for bar in bars.values())
+            self.assertAlmostEqual(end, 130 + 960, delta=1)
+        self.assertEqual(explain("--dot", *forced).stdout.count("dgetrf"), 4)
+
     def test_every_kind_of_routine_has_the_same_keys(self):
         keys = planned("dgemm", 8192, 8192, 8192).keys()
         for line, route, sizes in (
@@ -108,7 +122,7 @@ class Explain(unittest.TestCase):
             ("dsyevd 4096", "gpu", [4096, 4096, 0]),
             ("ZHEEVR 4096 --job N --uplo U", "gpu", [4096, 4096, 0]),
             ("dgelsd 10000 3000 1", "gpu", [10000, 3000, 1]),
-            ("dgelsy 3000 10000 1", "cpu", [3000, 10000, 1]),
+            ("dgelsy 3000 10000 1", "gpu", [3000, 10000, 1]),
             ("dqrdc2 8000 1000", "gpu", [8000, 1000, 0]),
             ("dgesdd 2000000000 2000000000", "cpu", [2000000000, 2000000000, 0]),
             ("dgesv 8192 0", "cpu", [8192, 8192, 0]),

@@ -111,16 +111,33 @@ static bool send_inputs(struct attempt *attempt)
     return true;
 }
 
+static void size_step(struct lapack_job *job, const struct step *step)
+{
+    struct attempt *attempt = (struct attempt *)job;
+    if (step->kind >= SOLVER_STEP_COUNT)
+        return;
+    if (!table->offers(step->kind)) {
+        refuse(job, "this version of cuSOLVER lacks the routine");
+        return;
+    }
+    size_t bytes = 0;
+    enum device_status status = table->reserve(attempt->solver, step, &bytes);
+    if (status == DEVICE_NO_MEMORY)
+        refuse(job, too_large);
+    else if (succeeded(attempt, status) && bytes > attempt->work_bytes)
+        attempt->work_bytes = bytes;
+}
+
 /* What LAPACK leaves behind with a non-zero info is best had from LAPACK. */
 static void run_solver(struct attempt *attempt, struct step step)
 {
-    static const char *const meanings[SOLVER_STEP_COUNT] = {
-        [STEP_GETRF] = "singular",         [STEP_POTRF] = "not positive definite",
-        [STEP_POTRI] = "singular",         [STEP_SYTRF] = "singular",
-        [STEP_GEQRF] = "cuSOLVER gave up", [STEP_SYEVD] = "no convergence",
-        [STEP_GESVD] = "no convergence",   [STEP_POLAR_SVD] = "numerically singular",
-        [STEP_GEEV] = "no convergence",
-    };
+    size_t reserved = attempt->work_bytes;
+    if (attempt->job.shapes_vary)
+        size_step(&attempt->job, &step);
+    if (attempt->work_bytes > reserved)
+        refuse(&attempt->job, too_large);
+    if (attempt->job.refusal)
+        return;
     int32_t info = 0;
     struct step on_info = {STEP_CLEAR,     ELEMENT_S, .m = 1, .n = 1, .a = {attempt->gpu->arena, 1},
                            .vector = &info};
@@ -133,7 +150,7 @@ static void run_solver(struct attempt *attempt, struct step step)
     if (launched)
         launch(attempt, &on_info);
     if (drain(attempt) && info != 0)
-        refuse(&attempt->job, meanings[step.kind]);
+        refuse(&attempt->job, step_rows[step.kind].failure);
     attempt->run->solver_seconds += clock_seconds() - start;
 }
 
@@ -172,23 +189,6 @@ static void time_check(struct lapack_job *job, bool begins)
         attempt->check_seconds += begins ? -clock_seconds() : clock_seconds();
 }
 
-static void size_step(struct lapack_job *job, const struct step *step)
-{
-    struct attempt *attempt = (struct attempt *)job;
-    if (step->kind >= SOLVER_STEP_COUNT)
-        return;
-    if (!table->offers(step->kind)) {
-        refuse(job, "this version of cuSOLVER lacks the routine");
-        return;
-    }
-    size_t bytes = 0;
-    enum device_status status = table->reserve(attempt->solver, step, &bytes);
-    if (status == DEVICE_NO_MEMORY)
-        refuse(job, too_large);
-    else if (succeeded(attempt, status) && bytes > attempt->work_bytes)
-        attempt->work_bytes = bytes;
-}
-
 /* Follows the recipe dry, and finds the device and host memory that it needs. */
 static void make_room(struct attempt *attempt)
 {
@@ -200,6 +200,8 @@ static void make_room(struct attempt *attempt)
     }
     if (job->refusal)
         return;
+    /* cuSOLVER does not promise that a smaller matrix needs less. */
+    attempt->work_bytes *= job->shapes_vary ? 2 : 1;
     size_t bytes = job->peak_bytes + attempt->work_bytes;
     if (bytes > attempt->run->budget || !gpu_arena(attempt->gpu, bytes))
         refuse(job, too_large);
@@ -278,32 +280,25 @@ const char *lapack_run(struct engine *engine, struct lapack_run *run)
     return job->refusal;
 }
 
-struct engine_job {
-    struct lapack_run *run;
-    const char *refusal;
-};
-
 static void run_job(struct engine *engine, void *context)
 {
-    struct engine_job *job = context;
-    struct lapack_run *run = job->run;
+    struct lapack_run *run = context;
     const struct problem *given = run->problem;
     struct problem problem = *given;
     if (run->reuse && !copies_fetch_and_prove(engine, run->host, run->reuse)) {
-        job->refusal = run->reuse->inputs[0].mishap;
+        run->refusal = run->reuse->inputs[0].mishap;
         return;
     }
     problem.kept_a = run->reuse ? run->reuse->inputs[0].device : problem.kept_a;
     run->problem = &problem;
     run->budget = memory_budget(engine, run->gpu);
-    job->refusal = lapack_run(engine, run);
+    run->refusal = lapack_run(engine, run);
     run->problem = given;
 }
 
 const char *run_in_core(struct lapack_run *run, const struct job_terms *terms, struct outcome *outcome)
 {
-    struct engine_job job = {run, NULL};
-    if (!submit_job(terms, run_job, NULL, &job))
+    if (!submit_job(terms, run_job, NULL, run))
         return why_no_engine();
     outcome->bytes_up += run->moved.bytes_up;
     outcome->bytes_down += run->moved.bytes_down;
@@ -311,7 +306,7 @@ const char *run_in_core(struct lapack_run *run, const struct job_terms *terms, s
         outcome->recovered = true;
         note_device_failure(outcome->routine, run->moved.error);
     }
-    if (!job.refusal)
+    if (!run->refusal)
         outcome->gpus |= 1U << run->gpu;
-    return job.refusal;
+    return run->refusal;
 }

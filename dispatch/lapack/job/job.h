@@ -39,8 +39,8 @@ struct job_actions {
     void (*step)(struct lapack_job *job, const struct step *step);
     void (*kernel)(struct lapack_job *job, const struct call *call);
     void (*survey)(struct lapack_job *job, const struct block *block, struct line_sizes *sizes);
-    /* The real routine would spend this many times the algorithm's time, or the kernel's. */
-    void (*cpu_algorithm)(struct lapack_job *job, double times, const struct factoring *factoring);
+    /* The real routine would spend this many times the step's time, or the kernel's. */
+    void (*cpu_step)(struct lapack_job *job, double times, const struct factoring *factoring);
     void (*cpu_kernel)(struct lapack_job *job, double times, const struct call *call);
     /* Marks a check's beginning and its end. */
     void (*checking)(struct lapack_job *job, bool begins);
@@ -58,7 +58,7 @@ struct lapack_job {
     const char *refusal;  /* why the real routine must answer; in static storage */
     bool invalid;         /* and it will complain */
     bool has_alternative; /* if this is refused, a careful job may still do */
-    bool leaves_square;   /* the real routine is to finish, on the first n rows alone */
+    bool shapes_vary;     /* live, the solver may get smaller matrices than it did dry */
     double least_lwork, least_lrwork, least_liwork;
     /* Gives the real routine's vectors the signs that the GPU's would have. */
     void (*standardise)(const struct problem *problem);
@@ -92,6 +92,12 @@ static inline bool is_live(const struct lapack_job *job)
     return job->live && !job->refusal;
 }
 
+/* If not, a long loop of steps may be left out. */
+static inline bool takes_steps(const struct lapack_job *job)
+{
+    return job->actions->step && !job->refusal;
+}
+
 static inline bool is_inspecting(const struct lapack_job *job)
 {
     return job->inspects && !job->refusal;
@@ -106,7 +112,7 @@ struct array new_array_of(struct lapack_job *job, enum element element, int64_t 
 
 void take_step(struct lapack_job *job, struct step step);
 void run_kernel(struct lapack_job *job, const struct call *call);
-void on_cpu(struct lapack_job *job, double times, enum algorithm algorithm, int64_t m, int64_t n, int64_t k);
+void on_cpu(struct lapack_job *job, double times, enum step_kind kind, int64_t m, int64_t n, int64_t k);
 void kernel_on_cpu(struct lapack_job *job, double times, enum family family, int64_t m, int64_t n, int64_t k);
 
 /* The program's operands. Inputs come before the first step, or they travel apart. Outputs are written once

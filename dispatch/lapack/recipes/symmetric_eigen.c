@@ -3,6 +3,7 @@
 #include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/cholesky.h"
+#include "dispatch/lapack/steps/packed.h"
 #include "dispatch/lapack/steps/scaling.h"
 #include "dispatch/lapack/steps/signs.h"
 #include "dispatch/lapack/steps/svd.h"
@@ -71,10 +72,10 @@ static struct spectrum subset_of(struct lapack_job *job, struct spectrum spectru
                              columns_of(spectrum.vectors, begin, end - begin), spectrum.size};
 }
 
-/* Routines that take a range put their vectors in Z, and the others over A. */
+/* Routines that take a range or a packed matrix put their vectors in Z, and the others over A. */
 static struct matrix home_of_vectors(const struct problem *problem)
 {
-    return problem->range ? problem->z : problem->a;
+    return problem->range || problem_is_packed(problem) ? problem->z : problem->a;
 }
 
 static void standardise(const struct problem *problem)
@@ -116,18 +117,13 @@ static void note_cpu_time(struct lapack_job *job, struct spectrum spectrum, doub
     /* How many values a range holds is not known beforehand. */
     double share =
         problem->job == 'N' || problem->range == 'V' ? 0 : (double)spectrum.vectors.cols / (double)n;
-    on_cpu(job, 1 - share, ALGORITHM_EIGENVALUES, n, n, 0);
-    on_cpu(job, share * vector_cost, ALGORITHM_SYEVD, n, n, 0);
-}
-
-static struct array uploaded_hermitian(struct lapack_job *job, struct matrix host)
-{
-    return uploaded(job, host, job->problem->n, job->problem->n, hermitian_mask(job->problem));
+    on_cpu(job, 1 - share, CPU_EIGENVALUES, n, n, 0);
+    on_cpu(job, share * vector_cost, STEP_SYEVD, n, n, 0);
 }
 
 static void solve_plain(struct lapack_job *job, double vector_cost)
 {
-    struct array a = uploaded_hermitian(job, job->problem->a);
+    struct array a = uploaded_triangle(job, job->problem->a, hermitian_mask(job->problem));
     screen_hermitian(job);
     struct spectrum spectrum = subset_of(job, decompose(job, a));
     output_spectrum(job, spectrum);
@@ -177,7 +173,8 @@ static void solve_generalised(struct lapack_job *job, double vector_cost)
 {
     const struct problem *problem = job->problem;
     require(job, problem->type <= 3);
-    struct array a = uploaded_hermitian(job, problem->a), b = uploaded_hermitian(job, problem->b);
+    struct array a = uploaded_triangle(job, problem->a, hermitian_mask(problem)),
+                 b = uploaded_triangle(job, problem->b, hermitian_mask(problem));
     screen_hermitian(job);
     struct factor g = factor_cholesky(job, problem->b, b).list[0];
     screen_pivots(job, b);
@@ -187,10 +184,10 @@ static void solve_generalised(struct lapack_job *job, double vector_cost)
         spectrum.vectors = multiply(job, &(struct factors){1, .list = {g}}, 'N', spectrum.vectors);
     else if (problem->job == 'V' && spectrum.vectors.cols > 0)
         solve(job, &(struct factors){1, .list = {g}}, 'C', spectrum.vectors);
-    output(job, problem->b, b, triangle_mask(problem));
+    output_triangle(job, problem->b, b);
     output_spectrum(job, spectrum);
     note_cpu_time(job, spectrum, vector_cost);
-    on_cpu(job, 4, ALGORITHM_POTRF, problem->n, problem->n, 0);
+    on_cpu(job, 4, STEP_POTRF, problem->n, problem->n, 0);
 }
 
 /* Lengths in multiples of n. */
@@ -270,12 +267,12 @@ void sygst_recipe(struct lapack_job *job)
     const struct problem *problem = job->problem;
     int64_t n = problem->n;
     require(job, problem->type <= 3);
-    struct array a = uploaded_hermitian(job, problem->a);
-    struct array b = uploaded(job, problem->b, n, n, triangle_mask(problem));
+    struct array a = uploaded_triangle(job, problem->a, hermitian_mask(problem));
+    struct array b = uploaded_triangle(job, problem->b, triangle_mask(problem));
     screen_pivots(job, b);
     expect_moderate(job, image_of_symmetric(job, FAMILY_HEMM, a));
     reduce_to_plain(job, a, cholesky_factors(job, b).list[0]);
     expect_moderate(job, image_of_symmetric(job, FAMILY_HEMM, a));
-    output(job, problem->a, a, triangle_mask(problem));
-    on_cpu(job, 3, ALGORITHM_POTRF, n, n, 0);
+    output_triangle(job, problem->a, a);
+    on_cpu(job, 3, STEP_POTRF, n, n, 0);
 }

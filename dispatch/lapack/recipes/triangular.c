@@ -2,12 +2,13 @@
 #include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/condition.h"
+#include "dispatch/lapack/steps/packed.h"
 #include "dispatch/lapack/steps/scaling.h"
 
 static struct factors given_triangle(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
-    struct array a = uploaded(job, problem->a, problem->n, problem->n, triangle_mask(problem));
+    struct array a = uploaded_triangle(job, problem->a, triangle_mask(problem));
     expect_non_zero_diagonal(job);
     return alone(triangle(a, problem->uplo, problem->diag, 'N'));
 }
@@ -29,7 +30,7 @@ void trtri_recipe(struct lapack_job *job)
     struct array inverse = new_identity(job, problem->n);
     solve(job, &t, 'N', inverse);
     output(job, problem->a, inverse, triangle_mask(problem));
-    on_cpu(job, 0.5, ALGORITHM_POTRI, problem->n, problem->n, 0);
+    on_cpu(job, 0.5, STEP_INVERSE, problem->n, problem->n, 0);
 }
 
 void trcon_recipe(struct lapack_job *job)
@@ -37,5 +38,5 @@ void trcon_recipe(struct lapack_job *job)
     const struct problem *problem = job->problem;
     struct factors t = given_triangle(job);
     estimate_condition_in_norm(job, &t, matrix_norm(job, triangle_mask(problem), problem->norm));
-    on_cpu(job, ESTIMATE_PASSES, ALGORITHM_LEVEL2, problem->n, problem->n, 0);
+    on_cpu(job, ESTIMATE_PASSES, CPU_LEVEL2, problem->n, problem->n, 0);
 }

@@ -9,13 +9,26 @@ import harness
 from common import ROOT
 
 CALLER = harness.build_dir() / "tests/interpose/timed/timed-caller"
-ROWS = re.findall(
-    r"(REAL|COMPLEX)\((\w+), (\d+), (\d+)\)", (ROOT / "interpose/lapack/timed_routines.h").read_text()
-)
+ROWS = re.findall(r'X\((\w*), (\w+), "(.*?)"\)', (ROOT / "dispatch/lapack/job/routines.h").read_text())
+
+
+def count_and_lwork(row, field):
+    words = [word.removeprefix(field + ":") for word in row.split()]
+    names = [
+        name
+        for word in words
+        if ":" not in word
+        for name in (["_"] * int(word) if word.isdigit() else [word])
+    ]
+    return len(names), names.index("lwork") + 1 if "lwork" in names else 0
+
+
 ROUTINES = {
-    letter + name: (int(count), int(lwork))
-    for kind, name, count, lwork in ROWS
-    for letter in ("sd" if kind == "REAL" else "cz")
+    letter + name: count_and_lwork(row, field)
+    for real, complex_name, row in ROWS
+    for name, field, letters in ((real, "r", "sd"), (complex_name, "c", "cz"))
+    for letter in letters
+    if name
 }
 
 SCIPY = """
@@ -23,7 +36,7 @@ import hashlib, numpy as np, scipy.linalg as la
 random = np.random.default_rng(1)
 for kind in "fdFD":
     a, b = (random.standard_normal((2, 40, 40, 2)) @ [1, 1j if kind in "FD" else 0]).astype(kind)
-    for result in la.schur(a, sort="lhp")[:2] + la.qz(a, b) + la.eig(a, b) + la.qr(a, pivoting=True):
+    for result in la.schur(a, sort="lhp")[:2] + la.qz(a, b) + la.eig(a, b):
         print(hashlib.sha1(result.tobytes()).hexdigest())
 """
 
@@ -42,7 +55,7 @@ class Timed(unittest.TestCase):
         for routine, row in ROUTINES.items():
             names = re.findall(r"(\w+)\s*(?:[,)]|$)", declared[routine])
             self.assertEqual(row, (len(names), names.index("lwork") + 1 if "lwork" in names else 0), routine)
-            self.assertLessEqual(len(names) + declared[routine].count("char"), 34, routine)
+            self.assertLessEqual(len(names) + declared[routine].count("char"), 33, routine)
 
     def test_every_spelling_is_exported(self):
         exports = subprocess.check_output(
@@ -84,7 +97,7 @@ class Timed(unittest.TestCase):
         run = harness.run(command)
         self.assertEqual(run.stdout, harness.run(command, preload=False).stdout)
         self.assertEqual(
-            calls(run), {letter + name: 1 for letter in "sdcz" for name in ("gees", "gges", "ggev", "geqp3")}
+            calls(run), {letter + name: 1 for letter in "sdcz" for name in ("gees", "gges", "ggev")}
         )
 
 
