@@ -96,7 +96,7 @@ class Config(InFolder):
     def test_a_skip_pattern_that_matches_nothing_gets_one_warning(self):
         every_kind = "zher2k,?GEMM,c*_batch,dgemm_batch_strided,zheevd,dqrdc2,mkl_sparse_s_mm,dznrm2"
         self.assertEqual(self.config(skip=every_kind)[1], [])
-        for idle in ("dgem", "dherk", "dadd", "sqrdc2", "*gemm?", "dgees"):
+        for idle in ("dgem", "dherk", "dadd", "sqrdc2", "*syrk?", "dgees"):
             values, (warning,) = self.config(skip=f"{idle},dgemm,{idle.upper()}")
             self.assertIn(f'"{idle}" in ULMS_SKIP matches no routine', warning)
             self.assertIn("SKIP", values)
