@@ -59,6 +59,7 @@ def check_output(results):
         widths = [line.count("|") for line in table.splitlines() if line.startswith("|")]
         assert len(widths) > 2 and len(set(widths)) == 1 and "*A simulated device" in table, table
     assert tables["routines"].count("×") == len(data["routines"].splitlines()) - 1, tables["routines"]
+    assert "predictions err" in tables["programs"], tables["programs"]
     assert "7 of 7" in tables["sparse"], tables["sparse"]
     ported = [line["contenders"]["port"] for line in data["lines"]["lines"] if "port" in line["contenders"]]
     assert ported and all(port["checked"] for port in ported), ported

@@ -68,10 +68,9 @@ def offloads(folder, name):
 
 
 def arpack(folder, name):
-    """Its products reach ULMS, which passes on a dgemv in host memory and so has nothing to report."""
-    kept = run_small(folder, name, f"{FORCED},LD_DEBUG=bindings")
-    assert re.search(r"bin/arpack .* to .*libulms\.so.*`dgemv_'", (kept / "stderr.txt").read_text())
-    assert reports.read_all(kept / "reports-1") == []
+    """Its matrix is too small to be kept, but its products are timed."""
+    (report,) = reports.read_all(run_small(folder, name, FORCED) / "reports-1")
+    assert report["called"]["dgemv"]["cpu_calls"] > 0 < report["called"]["dgemv"]["cpu_seconds"], report
 
 
 # Stands in for a program, and fails if it meets the user's settings.

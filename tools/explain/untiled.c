@@ -189,7 +189,8 @@ static void plan_vector(const struct subject *subject, const struct budget *budg
     double bytes = (double)explanation->m * (double)explanation->n * (double)element_size(call.element);
     double seconds = cpu->latency + bytes / cpu->bandwidth;
     explanation->plan.cpu = (struct side_prediction){.seconds = seconds, .joules = seconds * cpu->watts};
-    explanation->plan.reason = "a vector routine runs on a GPU only if an operand is in GPU memory";
+    explanation->plan.reason = "a vector routine runs on a GPU only if an operand is in GPU memory, or if a "
+                               "large matrix is read often enough to be kept there";
 }
 
 const struct subject_kind vector_subjects = {is_vector, describe_vector, plan_vector};

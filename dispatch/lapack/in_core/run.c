@@ -241,8 +241,8 @@ static void follow_live(struct attempt *attempt)
         trace_kernels(name, attempt->run->gpu, attempt->computing_since);
     backup_wait();
     if (!job->refusal) {
-        log_message(LOG_LEVEL_DEBUG, "%s: checked in %.0f us; the error is %.1f%% of the limit", name,
-                    1e6 * attempt->check_seconds, 100 * job->worst_error);
+        log_message(LOG_LEVEL_DEBUG, "%s: checked in %.0f us; passed, with %.1f%% of the allowance used",
+                    name, 1e6 * attempt->check_seconds, 100 * job->worst_error);
         write_outputs(attempt);
     }
     backup_close();
