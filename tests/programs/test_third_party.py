@@ -4,7 +4,6 @@ It compares each answer with the CPU's, and we check the route. The case `benchm
 """
 
 import json
-import re
 import shutil
 import sys
 import tempfile

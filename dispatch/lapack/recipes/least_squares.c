@@ -176,11 +176,22 @@ static void solve_by_trapezoid(struct lapack_job *job, struct array top, struct 
     add_into(job, 1, trapezoid, 'N', top);
 }
 
+/* The shortest solution mixes the unknowns' units. */
+static void expect_even_scale(struct lapack_job *job)
+{
+    if (is_unevenly_scaled(job))
+        refuse(job, badly_scaled);
+}
+
 void gelsy_recipe(struct lapack_job *job)
 {
     const struct problem *problem = job->problem;
     int64_t m = problem->m, n = problem->n;
-    require_workspace(job, __builtin_inf(), 0, 0);
+    double order = (double)problem_order(problem), cols = (double)n, k = (double)problem->k;
+    double pivoting = element_is_complex(problem->element) ? greater(2 * order, cols + 1) : 3 * cols + 1;
+    require_workspace(job, order + greater(pivoting, order + k), 0, 0);
+    if (m < n)
+        expect_even_scale(job);
     struct reduction r = upload_system(job, m);
     struct pivoted_qr pivoted = factor_pivoted_qr(job, r.a);
     int64_t rank = rank_of_triangle(job, r.a);
@@ -188,9 +199,8 @@ void gelsy_recipe(struct lapack_job *job)
     apply_reflectors(job, &pivoted.qr.q, 'C', rows_of(r.b, 0, m));
     if (rank == n)
         solve(job, &(struct factors){1, .list = {pivoted.qr.r}}, 'N', x);
-    /* The shortest solution mixes the unknowns' units. */
-    if (rank < n && is_unevenly_scaled(job))
-        refuse(job, badly_scaled);
+    if (m >= n && rank < n)
+        expect_even_scale(job);
     /* A dry run makes room for both ways. */
     if (rank < n || (!job->live && n > 1))
         solve_by_trapezoid(job, rows_of(r.a, 0, smaller(rank, n - 1)), x);

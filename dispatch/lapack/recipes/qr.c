@@ -6,14 +6,14 @@
 #include "dispatch/lapack/steps/reflectors.h"
 #include "perfdb/model/arithmetic.h"
 
-/* The signs of Q and R must not depend on the route. `columns` may be NULL. Returns tau, on the host. */
-static struct array expect_lapacks_signs(struct lapack_job *job, const struct qr *qr, const int64_t *columns)
+/* The signs of Q and R must not depend on the route. Returns tau, on the host. */
+static struct array expect_lapacks_signs(struct lapack_job *job, const struct qr *qr)
 {
     const struct problem *problem = job->problem;
     struct array tau = fetch(job, qr->q.extra), diagonal = fetch_diagonal(job, qr->r.a);
     for (int64_t i = 0; i < tau.rows && is_live(job); i++)
-        if (reflects_the_other_way(creal(given_entry(problem, problem->a, i, columns ? columns[i] - 1 : i)),
-                                   creal(entry(tau, i, 0)), creal(entry(diagonal, i, 0))))
+        if (reflects_the_other_way(creal(given_entry(problem, problem->a, i, i)), creal(entry(tau, i, 0)),
+                                   creal(entry(diagonal, i, 0))))
             refuse(job, "a zero leaves a sign to the library's choice");
     return tau;
 }
@@ -24,7 +24,7 @@ void geqrf_recipe(struct lapack_job *job)
     require_workspace(job, (double)problem->n, 0, 0);
     struct array a = uploaded(job, problem->a, problem->m, problem->n, MASK_FULL);
     struct qr qr = factor_qr(job, a);
-    expect_lapacks_signs(job, &qr, NULL);
+    expect_lapacks_signs(job, &qr);
     output(job, problem->a, a, MASK_FULL);
     output(job, host_vector(problem->tau, qr.q.extra.rows), qr.q.extra, MASK_FULL);
     on_cpu(job, 1, STEP_GEQRF, a.rows, a.cols, 0);
@@ -35,9 +35,7 @@ void geqp3_recipe(struct lapack_job *job)
     const struct problem *problem = job->problem;
     require_workspace(job, (element_is_complex(problem->element) ? 1 : 3) * (double)problem->n + 1, 0, 0);
     struct array a = uploaded(job, problem->a, problem->m, problem->n, MASK_FULL);
-    struct pivoted_qr pivoted = factor_pivoted_qr(job, a);
-    struct array tau = pivoted.qr.q.extra;
-    expect_lapacks_signs(job, &pivoted.qr, pivoted.columns);
+    struct array tau = factor_pivoted_qr(job, a).qr.q.extra;
     output(job, problem->a, a, MASK_FULL);
     output(job, host_vector(problem->tau, tau.rows), tau, MASK_FULL);
 }
@@ -104,7 +102,7 @@ void qrdc2_recipe(struct lapack_job *job)
     struct qr qr = factor_qr(job, a);
     expect_independent_columns(job, &qr, greater(margin * problem->cutoff, pivot_rounding(a.element, m)),
                                "the tolerance might move a column");
-    struct array tau = expect_lapacks_signs(job, &qr, NULL), r = copy_of(job, qr.r.a, 'N');
+    struct array tau = expect_lapacks_signs(job, &qr), r = copy_of(job, qr.r.a, 'N');
     struct array diagonal = fetch_diagonal(job, r);
     double *firsts = scratch(job, n, sizeof *firsts);
     for (int64_t i = 0; i < n && is_live(job); i++) {

@@ -124,7 +124,7 @@ static int64_t choose_pivots(struct lapack_job *job, struct array rest, int32_t 
     }
     job->bytes = mark;
     if (count == 0 && largest(job, image_of(job, rest)) != 0)
-        refuse(job, extreme_input);
+        refuse(job, "what is left of the columns is near underflow");
     job->bytes = mark;
     return job->live ? count : order;
 }
@@ -173,7 +173,7 @@ static void check_pivots(struct lapack_job *job, struct array r, const double *s
             continue;
         if (!(__builtin_fabs(square_at(diagonal, i) / squares[i] - 1) <= tolerance &&
               squares[i] <= (1 + tolerance) * previous))
-            refuse(job, "the check found wrong pivots");
+            refuse(job, "rounding leaves a pivot in doubt");
         previous = squares[i];
     }
 }
@@ -223,13 +223,12 @@ struct pivoted_qr factor_pivoted_qr(struct lapack_job *job, struct array a)
         for (int64_t i = first; i < n && is_live(job); i++)
             all_swaps[i] = (int32_t)first + swaps[i - first];
     }
-    struct pivoted_qr result = {qr_in(a, tau), interchanges(job, all_swaps, n, 'N'),
-                                columns_after(job, all_swaps, n)};
+    struct pivoted_qr result = {qr_in(a, tau), interchanges(job, all_swaps, n, 'N')};
     struct array x = copy_of(job, probes(job, n), 'N');
     undo_factor(job, &result.p, 'N', x);
     check_qr(job, &result.qr, x, image);
     check_pivots(job, a, squares);
-    output_integers(job, job->problem->pivots, result.columns, n);
+    output_integers(job, job->problem->pivots, columns_after(job, all_swaps, n), n);
     note_cpu_time(job, a);
     return result;
 }

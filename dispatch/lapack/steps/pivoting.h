@@ -7,7 +7,6 @@
 struct pivoted_qr {
     struct qr qr;
     struct factor p;
-    const int64_t *columns; /* of A, from 1, in their new order; on the host */
 };
 
 /* Factors the program's A in place, checks that, and outputs the pivots. The columns that the program has

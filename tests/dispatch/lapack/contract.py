@@ -145,7 +145,7 @@ GROUPS = {
     "composed": "indefinite inverses reflections full_rank_least_squares minimum_norm"
     " subsets generalised nonsymmetric",
     "packed": "packed_systems packed_spectra",
-    "pivoted": "pivoted_qr staged_pivots",
+    "pivoted": "pivoted_qr staged_pivots least_workspaces",
 }
 
 

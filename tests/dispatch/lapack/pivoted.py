@@ -49,7 +49,7 @@ def pivoted_qr(lapack, n):
 
 
 def staged_pivots(lapack, n):
-    """Columns that shrink by more digits than their squares have."""
+    """Columns that shrink by more digits than their squares have, and some with exact zeros."""
     limits = np.finfo(lapack.dtype)
     for rows, cols in [*shapes(n), (n, 5 * n + 1)]:
         for a in (
@@ -57,6 +57,18 @@ def staged_pivots(lapack, n):
             with_spectrum(lapack, rows, cols, np.ones((n + 1) // 2)),
             lapack.general(rows, cols) * np.geomspace(limits.eps, 1, cols, dtype=lapack.real),
             lapack.general(rows, cols) * (np.arange(cols) % 3 == 0),
+            np.triu(np.tril(lapack.general(rows, cols), 1), -1),
         ):
             ours, _ = factor(lapack, a, np.zeros(cols, lapack.integer))
             assert pivot_excess(ours[0][:n]) <= 10 * limits.eps**0.5
+
+
+def least_workspaces(lapack, n):
+    """The documented lengths are enough to be offloaded."""
+    a, b, pivots = lapack.general(n + 2, n), lapack.general(n + 2, 1), np.zeros(n, lapack.integer)
+    rank, reals = np.zeros(1, lapack.integer), [np.zeros(2 * n, lapack.real)] * lapack.is_complex
+    length = 3 * n if lapack.is_complex else 4 * n + 1
+    work = np.zeros(length, a.dtype)
+    assert lapack.bind("gelsy", n + 2, n, 1, a, b, pivots, 1e-4, rank, work, length, *reals)() == 0
+    assert rank[0] == n
+    lapack.calls[lapack.name("gelsy")] = lapack.calls.get(lapack.name("gelsy"), 0) + 1
