@@ -12,7 +12,8 @@ if ! echo 'int LLVMFuzzerTestOneInput() { return 0; }' | "${compile[@]}" -x c - 
     exit 77
 fi
 "${compile[@]}" -I"$root" -D_GNU_SOURCE -DULMS_VERSION='"0"' -o "$work/fuzz" "$1" \
-    "$root"/dispatch/{settings,report}/*.c "$root"/perfdb/*/*.c "$root"/devmem/{types/call.c,process/forks.c}
+    "$root"/dispatch/{settings,report}/*.c "$root"/perfdb/*/*.c "$root"/devmem/{types/call.c,process/*.c} \
+    "$root"/dispatch/lapack/job/problem.c
 mkdir "$work/corpus"
 cp "$2" "$work/corpus"
 # Older sanitizer runtimes cannot start under the widest address randomisation.
