@@ -21,8 +21,8 @@ struct region owned_column(const struct block *block, int64_t col)
 static struct copy copy_of_part(const struct block *block, struct matrix packed, struct region part,
                                 bool packing)
 {
-    struct matrix host = matrix_from(block->matrix, block->element, block->region.row + part.row,
-                                     block->region.col + part.col);
+    struct matrix column = {block_column(block, block->region.col + part.col), block->matrix.ld};
+    struct matrix host = matrix_from(column, block->element, block->region.row + part.row, 0);
     struct matrix other = matrix_from(packed, block->element, part.row, part.col);
     return copy_between(packing ? other : host, packing ? host : other, block->element, part);
 }
@@ -81,18 +81,26 @@ bool block_unpack(const struct block *block, struct matrix packed)
     return suspect;
 }
 
+/* A packed triangle as one column. */
+static struct block as_stored(struct block block)
+{
+    if (block.mask & MASK_PACKED)
+        block.region = (struct region){0, 0, block.matrix.ld * (block.matrix.ld + 1) / 2, 1};
+    return block;
+}
+
 bool blocks_overlap(const struct block *first, const struct block *second)
 {
     bool ordered = (uintptr_t)first->matrix.data <= (uintptr_t)second->matrix.data;
-    const struct block *low = ordered ? first : second, *high = ordered ? second : first;
-    size_t distance = (uintptr_t)high->matrix.data - (uintptr_t)low->matrix.data;
-    if (distance >= matrix_span_bytes(low->matrix, low->element, low->region) ||
-        matrix_span_bytes(high->matrix, high->element, high->region) == 0)
+    struct block low = as_stored(ordered ? *first : *second), high = as_stored(ordered ? *second : *first);
+    size_t distance = (uintptr_t)high.matrix.data - (uintptr_t)low.matrix.data;
+    if (distance >= matrix_span_bytes(low.matrix, low.element, low.region) ||
+        matrix_span_bytes(high.matrix, high.element, high.region) == 0)
         return false;
-    size_t low_size = element_size(low->element), high_size = element_size(high->element);
-    size_t pitch = (size_t)low->matrix.ld * low_size;
-    if (low->region.cols == 1 || (high->region.cols > 1 && (size_t)high->matrix.ld * high_size != pitch))
+    size_t low_size = element_size(low.element), high_size = element_size(high.element);
+    size_t pitch = (size_t)low.matrix.ld * low_size;
+    if (low.region.cols == 1 || (high.region.cols > 1 && (size_t)high.matrix.ld * high_size != pitch))
         return true;
     size_t row = distance % pitch;
-    return row < (size_t)low->region.rows * low_size || row + (size_t)high->region.rows * high_size > pitch;
+    return row < (size_t)low.region.rows * low_size || row + (size_t)high.region.rows * high_size > pitch;
 }

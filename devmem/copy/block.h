@@ -9,8 +9,9 @@ enum mask {
     MASK_FULL = 0,
     MASK_LOWER = 1,
     MASK_UPPER = 2,
-    MASK_NO_DIAGONAL = 4,  /* unit triangular: the diagonal is not the call's */
-    MASK_REAL_DIAGONAL = 8 /* Hermitian: uploads drop the diagonal's imaginary part */
+    MASK_NO_DIAGONAL = 4,   /* unit triangular: the diagonal is not the call's */
+    MASK_REAL_DIAGONAL = 8, /* Hermitian: uploads drop the diagonal's imaginary part */
+    MASK_PACKED = 16        /* LAPACK's packed storage: the triangle has no gaps, and `ld` is its order */
 };
 
 static inline unsigned mask_of_triangle(char uplo, char diag)
@@ -25,6 +26,15 @@ struct block {
     unsigned mask;
 };
 
+/* Where row 0 of a column of the whole matrix is, or would be. */
+static inline void *block_column(const struct block *block, int64_t col)
+{
+    if (!(block->mask & MASK_PACKED))
+        return matrix_at(block->matrix, block->element, 0, col);
+    int64_t before = col * (block->mask & MASK_UPPER ? col + 1 : 2 * block->matrix.ld - col - 1) / 2;
+    return matrix_at(block->matrix, block->element, before, 0);
+}
+
 /* The rows of one column that the mask keeps. Both are relative to the region. */
 struct region owned_column(const struct block *block, int64_t col);
 
@@ -35,6 +45,6 @@ bool block_pack(const struct block *block, struct matrix packed, enum stores sto
 /* The reverse. Elements outside the mask are not written. */
 bool block_unpack(const struct block *block, struct matrix packed);
 
-/* For blocks that start at their matrices' first elements; masks are ignored. Exact for parts of one
- * array. Otherwise any two whose address ranges meet count. */
+/* For blocks that start at their matrices' first elements; a triangle counts as its square, unless it is
+ * packed. Exact for parts of one array. Otherwise any two whose address ranges meet count. */
 bool blocks_overlap(const struct block *first, const struct block *second);

@@ -6,7 +6,6 @@ enum { LEAST_SHARE_ELEMENTS = 1 << 15 };
 
 /* The longer side is cut into shares. Each has its own sizes for the lines that it has only a part of. */
 struct survey {
-    const struct problem *problem;
     const struct block *block;
     struct line_sizes *sizes;
     bool by_rows;
@@ -47,7 +46,7 @@ static double scan_column(const struct survey *survey, int64_t col, int64_t row,
                           double *rows)
 {
     const struct block *block = survey->block;
-    const void *column = problem_column(survey->problem, block->matrix, col);
+    const void *column = block_column(block, col);
     /* A Hermitian diagonal's imaginary part may hold anything, so the caller looks at that diagonal. */
     int64_t skip = (block->mask & (MASK_NO_DIAGONAL | MASK_REAL_DIAGONAL)) != 0;
     if ((block->mask & MASK_LOWER) && row < col + skip)
@@ -85,7 +84,7 @@ void survey_block(struct lapack_job *job, struct thread_pool *pool, int threads,
                   struct line_sizes *sizes)
 {
     int64_t m = block->region.rows, n = block->region.cols, shorter = smaller(m, n);
-    struct survey survey = {job->problem, block, sizes, m > n,
+    struct survey survey = {block, sizes, m > n,
                             .shares = (int)smaller(threads, divide_up(m * n, LEAST_SHARE_ELEMENTS))};
     sizes->rows = scratch(job, m, sizeof(double));
     sizes->cols = scratch(job, n, sizeof(double));

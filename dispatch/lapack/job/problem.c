@@ -179,6 +179,10 @@ bool problem_decode(struct problem *problem, void *const *arguments)
             return false;
     if (signature->m == NO_PLACE)
         problem->m = problem->n;
+    if (signature->packed)
+        problem->a.ld = problem->n;
+    if (signature->packed && signature->k == NO_PLACE)
+        problem->b.ld = problem->n;
     return true;
 }
 

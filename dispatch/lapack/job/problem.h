@@ -104,15 +104,6 @@ static inline bool problem_is_packed(const struct problem *problem)
     return signature_of(problem->routine, problem->element)->packed;
 }
 
-/* Where row 0 of this column of the program's A, or of a triangular B, is or would be. */
-static inline void *problem_column(const struct problem *problem, struct matrix matrix, int64_t col)
-{
-    if (!problem_is_packed(problem))
-        return matrix_at(matrix, problem->element, 0, col);
-    int64_t before = col * (problem->uplo == 'U' ? col + 1 : 2 * problem->n - col - 1) / 2;
-    return matrix_at(matrix, problem->element, before, 0);
-}
-
 static inline int64_t problem_integer(const struct problem *problem, const void *integers, int64_t index)
 {
     return problem->wide_integers ? ((const int64_t *)integers)[index] : ((const int32_t *)integers)[index];

@@ -3,12 +3,11 @@
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/cholesky.h"
 #include "dispatch/lapack/steps/condition.h"
-#include "dispatch/lapack/steps/packed.h"
 
 static struct factors factor_and_output(struct lapack_job *job, struct array a)
 {
     struct factors factors = factor_cholesky(job, job->problem->a, a);
-    output_triangle(job, job->problem->a, a);
+    output(job, job->problem->a, a, triangle_mask(job->problem));
     on_cpu(job, 1, STEP_POTRF, a.rows, a.rows, 0);
     return factors;
 }
@@ -56,7 +55,7 @@ void potri_recipe(struct lapack_job *job)
     expect_close(job, symmetric_product(job, FAMILY_HEMM, a, problem->uplo, image), probes(job, n),
                  size_of_inverse * expect_moderate(job, image), "the check found a wrong inverse");
     check_end(job, mark);
-    output_triangle(job, problem->a, a);
+    output(job, problem->a, a, triangle_mask(problem));
     on_cpu(job, 1, STEP_INVERSE, n, n, 0);
 }
 

@@ -3,7 +3,6 @@
 #include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/condition.h"
-#include "dispatch/lapack/steps/packed.h"
 
 /* One block of D. The upper triangle is factored from its last column to its first. */
 struct pivot_block {

@@ -3,7 +3,6 @@
 #include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/cholesky.h"
-#include "dispatch/lapack/steps/packed.h"
 #include "dispatch/lapack/steps/scaling.h"
 #include "dispatch/lapack/steps/signs.h"
 #include "dispatch/lapack/steps/svd.h"
@@ -184,7 +183,7 @@ static void solve_generalised(struct lapack_job *job, double vector_cost)
         spectrum.vectors = multiply(job, &(struct factors){1, .list = {g}}, 'N', spectrum.vectors);
     else if (problem->job == 'V' && spectrum.vectors.cols > 0)
         solve(job, &(struct factors){1, .list = {g}}, 'C', spectrum.vectors);
-    output_triangle(job, problem->b, b);
+    output(job, problem->b, b, triangle_mask(problem));
     output_spectrum(job, spectrum);
     note_cpu_time(job, spectrum, vector_cost);
     on_cpu(job, 4, STEP_POTRF, problem->n, problem->n, 0);
@@ -273,6 +272,6 @@ void sygst_recipe(struct lapack_job *job)
     expect_moderate(job, image_of_symmetric(job, FAMILY_HEMM, a));
     reduce_to_plain(job, a, cholesky_factors(job, b).list[0]);
     expect_moderate(job, image_of_symmetric(job, FAMILY_HEMM, a));
-    output_triangle(job, problem->a, a);
+    output(job, problem->a, a, triangle_mask(problem));
     on_cpu(job, 3, STEP_POTRF, n, n, 0);
 }

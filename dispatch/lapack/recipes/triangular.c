@@ -2,7 +2,6 @@
 #include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/condition.h"
-#include "dispatch/lapack/steps/packed.h"
 #include "dispatch/lapack/steps/scaling.h"
 
 static struct factors given_triangle(struct lapack_job *job)

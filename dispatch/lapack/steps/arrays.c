@@ -7,7 +7,7 @@ enum { LONGEST_FETCHED_COLUMN = 8192 };
 
 unsigned triangle_mask(const struct problem *problem)
 {
-    return mask_of_triangle(problem->uplo, problem->diag);
+    return mask_of_triangle(problem->uplo, problem->diag) | (problem_is_packed(problem) ? MASK_PACKED : 0);
 }
 
 unsigned hermitian_mask(const struct problem *problem)
@@ -261,7 +261,8 @@ double complex entry(struct array host, int64_t row, int64_t col)
 
 double complex given_entry(const struct problem *problem, struct matrix matrix, int64_t row, int64_t col)
 {
-    return entry((struct array){{problem_column(problem, matrix, col), 1}, problem->element, 1, 1}, row, 0);
+    struct block block = {matrix, problem->element, .mask = triangle_mask(problem)};
+    return entry((struct array){{block_column(&block, col), 1}, problem->element, 1, 1}, row, 0);
 }
 
 void set_entry(struct array host, int64_t row, int64_t col, double complex value)

@@ -45,6 +45,11 @@ double complex given_entry(const struct problem *problem, struct matrix matrix, 
 /* A new array that holds one of the program's inputs. */
 struct array uploaded(struct lapack_job *job, struct matrix host, int64_t rows, int64_t cols, unsigned mask);
 
+static inline struct array uploaded_triangle(struct lapack_job *job, struct matrix host, unsigned mask)
+{
+    return uploaded(job, host, job->problem->n, job->problem->n, mask);
+}
+
 /* Throughout, `trans` is 'N', 'T' or 'C', and 'C' serves for real arrays too. */
 void copy_into(struct lapack_job *job, struct array from, char trans, struct array to);
 struct array copy_of(struct lapack_job *job, struct array a, char trans);

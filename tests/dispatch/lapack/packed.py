@@ -28,6 +28,9 @@ def packed_systems(lapack, n):
     a, b = lapack.definite(n), lapack.general(n, 3)
     for uplo in "LU":
         driven, stored, x = pack(a, uplo), pack(a, uplo), [place(b) for _ in range(3)]
+        # As in a Fortran work array, the right-hand sides begin where the triangle ends.
+        work = place(np.r_[driven, b.ravel("F")][:, None])[:, 0]
+        driven, x[0] = work[: len(driven)], work[len(driven) :].reshape(b.shape, order="F")
         assert lapack("ppsv", uplo, n, 3, driven, x[0]) == 0
         assert lapack("pptrf", uplo, n, stored) == 0
         check_factor(stored, uplo, a, "pptrf")

@@ -103,12 +103,13 @@ static struct problem make_problem(enum routine routine, enum element element)
     fill_operands(routine, element);
     struct problem problem = problem_of_shape(routine, element, ORDER + 1, ORDER, SIDES);
     problem_set_option(&problem, "uplo", element_is_complex(element) ? 'U' : 'L');
+    problem.a = (struct matrix){actual.a, LD};
+    problem.b = (struct matrix){actual.b, LD};
     if (problem_is_packed(&problem)) {
         pack_in_place(&problem, original.a);
         pack_in_place(&problem, original.b);
+        problem.a.ld = problem.b.ld = ORDER;
     }
-    problem.a = (struct matrix){actual.a, LD};
-    problem.b = (struct matrix){actual.b, LD};
     problem.z = (struct matrix){actual.z, LD};
     problem.v = (struct matrix){actual.v, LD};
     problem.pivots = actual.pivots;
@@ -125,7 +126,7 @@ static struct problem make_problem(enum routine routine, enum element element)
 
 static void assert_inputs_intact(const struct problem *problem)
 {
-    struct matrix before = {original.a, LD};
+    struct matrix before = {original.a, LD}, after = {actual.a, LD};
     enum routine routine = problem->routine;
     bool vectors_over_a = problem->job && !problem->range && !problem_is_packed(problem);
     for (int j = 0; j < ORDER; j++) {
@@ -133,7 +134,7 @@ static void assert_inputs_intact(const struct problem *problem)
             bool output_only = i < problem->m && routine == ROUTINE_orgqr && (i <= j || j >= problem->k);
             bool other_triangle = i < ORDER && problem->uplo && (problem->uplo == 'L' ? i < j : i > j);
             if (!output_only && !(other_triangle && vectors_over_a))
-                assert_true(element_get(problem->a, problem->element, i, j) ==
+                assert_true(element_get(after, problem->element, i, j) ==
                             element_get(before, problem->element, i, j));
         }
     }

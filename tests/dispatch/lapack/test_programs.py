@@ -59,6 +59,8 @@ def composed():
 
 def packed():
     all_on_gpu("packed", "sdcz", "1,5,37")
+    # A triangle travels in strips.
+    all_on_gpu("packed_systems", "sz", "259")
 
 
 def pivoted():
