@@ -8,7 +8,12 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-TOP_DOWN = ["tools", "interpose", "microbench", "dispatch", "perfdb", "devmem"]
+KINDS = "dispatch/(level3|lapack|sparse|vector)"
+TOP_DOWN = ["tools", "interpose", "microbench", "dispatch/distributed", KINDS, "dispatch", "perfdb", "devmem"]
+
+
+def depth(path: Path) -> int:
+    return next(index for index, folder in enumerate(TOP_DOWN) if re.match(f"{folder}/", str(path)))
 
 
 def main() -> str | None:
@@ -16,7 +21,7 @@ def main() -> str | None:
     for source in map(Path, sys.argv[1:]):
         for header in map(Path, re.findall(r'^#include "(\w+/[^"]+)"', source.read_text(), re.MULTILINE)):
             use = f"{source} includes {header}"
-            if TOP_DOWN.index(header.parts[0]) < TOP_DOWN.index(source.parts[0]):
+            if depth(header) < depth(source):
                 return f"{use}, which is above it"
             if header.parent != source.parent:
                 uses[source.parent][header.parent] = use

@@ -38,6 +38,13 @@ static inline void *block_column(const struct block *block, int64_t col)
 /* The rows of one column that the mask keeps. Both are relative to the region. */
 struct region owned_column(const struct block *block, int64_t col);
 
+/* The leading dimension of a block's copy: aligned, for the kernels' sake, unless it is tiny. */
+static inline int64_t packed_ld(int64_t rows, enum element element)
+{
+    int64_t alignment = (rows >= 256 ? 64 : 16) / (int64_t)element_size(element);
+    return rows < 16 ? rows : divide_up(rows, alignment) * alignment;
+}
+
 /* Copies the block to `packed`, whose element (0, 0) is the region's first. Elements outside the mask
  * are not read, and become zero. True if an infinity or a NaN may be among those copied. */
 bool block_pack(const struct block *block, struct matrix packed, enum stores stores);

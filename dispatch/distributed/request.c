@@ -162,9 +162,10 @@ uint64_t request_fingerprint(const struct distributed_request *request)
 
 struct call_shape request_shape(const struct distributed_request *request)
 {
-    return (struct call_shape){
-        {row_count(request), request_integer(request, ARG_n), request_integer(request, ARG_k)},
-        request->problem.job};
+    struct call_shape shape = request->signature->is_product ? shape_of_product(&request->product)
+                                                             : shape_of_problem(&request->problem);
+    shape.side = 0; /* which `ulms explain` does not take on a grid */
+    return shape;
 }
 
 void request_describe(const struct distributed_request *request, char *text, size_t size)

@@ -4,7 +4,6 @@
 #include "devmem/process/threads.h"
 #include "dispatch/execute/copiers.h"
 #include "dispatch/graph/term.h"
-#include "dispatch/level3/plan/tiling.h"
 
 #include <string.h>
 

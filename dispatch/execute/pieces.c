@@ -1,7 +1,7 @@
 #include "dispatch/execute/pieces.h"
 
+#include "devmem/copy/block.h"
 #include "devmem/copy/staging.h"
-#include "dispatch/level3/plan/tiling.h"
 
 /* The largest multiple of `grain` up to `most`, or else as much as there is room for. */
 static int64_t in_grains(int64_t most, int64_t grain)

@@ -57,6 +57,7 @@ static const char *screen(struct operation *operation)
     operation->multiplications = lapack_multiplications(problem);
     if (call->refusal)
         return call->refusal;
+    operation->outcome.shape = shape_of_problem(problem);
     offer_factors(operation, problem);
     return lapack_solver_state() == SOLVER_MISSING ? "cuSOLVER is not available" : NULL;
 }

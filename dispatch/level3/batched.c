@@ -46,10 +46,14 @@ static const char *screen(struct operation *operation)
     sigset_t mask = signals_hold(0);
     const char *reason = list_products(self);
     signals_release(&mask);
-    if (!reason && !settings_in_force()->reproducible &&
-        output_is_untouched(self->batch.products, self->batch.count))
+    if (reason)
+        return reason;
+    const struct call *first = self->batch.products;
+    operation->outcome.shape =
+        (struct call_shape){.sizes = {first->m, first->n, first->k, self->batch.count}};
+    if (!settings_in_force()->reproducible && output_is_untouched(first, self->batch.count))
         self->placements[OPERAND_C].kind = MEMORY_UNTOUCHED;
-    return reason;
+    return NULL;
 }
 
 static struct timing_key key(const struct operation *operation)

@@ -58,6 +58,7 @@ static const char *screen(struct operation *operation)
     operation->multiplications = (double)call->m * (double)call->n * (double)call->k;
     if (call_is_empty(call))
         return "there is nothing to compute";
+    operation->outcome.shape = shape_of_product(self->original);
     const char *flaw = has_misaligned_operand(self) ? "a complex operand is not aligned to its size" : NULL;
     if (operation->residence == IN_DEVICE_MEMORY && flaw)
         abort_uncomputed(operation->outcome.routine, flaw);

@@ -1,19 +1,26 @@
 /* Per-routine totals, written at exit when ULMS_REPORT is set. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "devmem/types/call.h"
+
 #include <stdio.h>
 
 enum route { ROUTE_CPU, ROUTE_GPU, ROUTE_HYBRID };
 
 enum { SHAPE_SIZES = 4 };
 
-/* m, n and k, then a batch's count; or a sparse product's four sizes. All 0 if unknown. */
+/* A call's arguments for `ulms explain`. Sizes that it does not take are 0, and so are the usual options. */
 struct call_shape {
     int64_t sizes[SHAPE_SIZES];
-    char job; /* LAPACK's, or 0 */
+    char job, side;
 };
+
+static inline struct call_shape shape_of_product(const struct call *call)
+{
+    return (struct call_shape){
+        {family_has_triangular_output(call->family) ? 0 : call->m, call->n, call->side ? 0 : call->k},
+        .side = call->side == 'R' ? 'R' : 0};
+}
 
 /* Of any number of calls. */
 struct spending {

@@ -5,25 +5,12 @@
 #include "dispatch/route/admission.h"
 #include "perfdb/model/arithmetic.h"
 
-#include <string.h>
-
 static const double builtin_doubt = 2.5, calibrated_doubt = 1.6;
 static const double least_margin = 1 / 0.95;
-
-static void note_shape(struct operation *operation)
-{
-    struct timing_key key = operation->kind->key(operation);
-    struct call_shape *shape = &operation->outcome.shape;
-    memcpy(shape->sizes, key.sizes, sizeof shape->sizes);
-    shape->job = (char)(operation->lapack_matrix ? key.options : 0);
-}
 
 const char *decision_screen(struct operation *operation)
 {
     const char *reason = operation->kind->screen(operation);
-    const struct stopwatch *watch = &operation->routing->watch;
-    if (watch->running && !watch->inner && !reason && operation->kind->key && !operation->ranks)
-        note_shape(operation);
     if (operation->residence == IN_DEVICE_MEMORY)
         return reason;
     const struct settings *settings = operation->platform->settings();

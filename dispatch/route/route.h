@@ -28,8 +28,8 @@ struct operation;
  * handler may leave run_on_gpus by longjmp while it waits for its job, and any other function at any time, so
  * those allocate and lock nothing, or else hold signals themselves. */
 struct operation_kind {
-    /* Sets `multiplications`, `residence` and the reusable inputs. Returns why run_on_cpu must have the call,
-     * or NULL. */
+    /* Sets `multiplications`, `residence`, the outcome's shape and the reusable inputs. Returns why
+     * run_on_cpu must have the call, or NULL. */
     const char *(*screen)(struct operation *);
     /* These two may be asked more than once. NULL for a kind that takes only operands in GPU memory. */
     struct timing_key (*key)(const struct operation *);

@@ -28,6 +28,8 @@ static const char *screen(struct operation *operation)
     operation->multiplications = (double)product->s.entries * (double)product->width * SPARSE_WEIGHT;
     if (product->s.entries == 0 || scalar_is_zero(product->alpha))
         return "nothing to multiply";
+    operation->outcome.shape =
+        (struct call_shape){.sizes = {product->s.rows, product->s.cols, product->s.entries, product->width}};
     if ((uintptr_t)product->b.data < end_of(product, product->c, sparse_c_rows(product)) &&
         (uintptr_t)product->c.data < end_of(product, product->b, sparse_b_rows(product)))
         return "the output overlaps an input";

@@ -39,6 +39,7 @@ static const char *screen(struct operation *operation)
                  y = vector_block(call->y, call->element, vector_y_length(call));
     /* Memory sets the pace, at which gemm does about this many for each byte. */
     operation->multiplications = block_bytes(&a);
+    operation->outcome.shape = shape_of_vector_call(call);
     if (scalar_is_zero(call->alpha))
         return "alpha is zero";
     if (blocks_overlap(&a, &y) || (vector_x_length(call) && blocks_overlap(&x, &y)))

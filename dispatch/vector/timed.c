@@ -41,7 +41,7 @@ bool time_vector_call(const struct vector_call *call, const struct real_vector_r
         !vector_call_is_in_host_memory(call))
         return false;
     struct outcome outcome = {vector_name(call), .reason = why_never_offloaded(call, elements),
-                              .forwarded = true, .shape.sizes = {rows, call->n}};
+                              .forwarded = true, .shape = shape_of_vector_call(call)};
     struct caller_state state = caller_state_save();
     time_real_routine(&outcome, &state, forward, NULL, (void *)&real);
     report_call(&outcome, NULL);

@@ -225,6 +225,17 @@ bool problem_set_option(struct problem *problem, const char *role, char letter)
     return place != NO_PLACE && set_option(problem, &signature->parameters[place], letter);
 }
 
+struct call_shape shape_of_problem(const struct problem *problem)
+{
+    const struct signature *signature = signature_of(problem->routine, problem->element);
+    struct call_shape shape = {.sizes = {signature->m == NO_PLACE ? 0 : problem->m, problem->n, problem->k}};
+    if (problem->job && problem->job != signature->parameters[place_of(signature, "job")].letters[0])
+        shape.job = problem->job;
+    if (problem->side == 'R')
+        shape.side = 'R';
+    return shape;
+}
+
 void fortran_call(void *routine, void *const *arguments, int count)
 {
     enum { MOST_OPTIONS = 4 /* of the routine with the most arguments */ };

@@ -3,6 +3,7 @@
 
 #include "devmem/types/call.h"
 #include "dispatch/lapack/job/routines.h"
+#include "dispatch/report/report.h"
 
 enum { MOST_ARGUMENTS = 29 };
 
@@ -74,6 +75,8 @@ struct problem problem_of_shape(enum routine routine, enum element element, int6
 
 /* Sets an option by the name of its role. False if the routine does not take that letter there. */
 bool problem_set_option(struct problem *problem, const char *role, char letter);
+
+struct call_shape shape_of_problem(const struct problem *problem);
 
 /* Calls a Fortran routine, and gives each option a hidden length of 1. */
 void fortran_call(void *routine, void *const *arguments, int count);

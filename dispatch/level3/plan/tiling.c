@@ -101,12 +101,6 @@ int32_t tiling_tile_number(const struct tiling *tiling, enum operand operand, st
                      region.col / shape.cols * tiling->tile_rows[operand]);
 }
 
-int64_t packed_ld(int64_t rows, enum element element)
-{
-    int64_t alignment = (rows >= 256 ? 64 : 16) / (int64_t)element_size(element);
-    return rows < 16 ? rows : divide_up(rows, alignment) * alignment;
-}
-
 size_t tiling_slot_bytes(const struct tiling *tiling, enum operand operand)
 {
     enum element element = tiling->call->element;

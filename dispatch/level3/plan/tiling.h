@@ -30,8 +30,5 @@ struct term tiling_term(const struct tiling *tiling, int64_t row, int64_t col, i
 
 int32_t tiling_tile_number(const struct tiling *tiling, enum operand operand, struct region region);
 
-/* The leading dimension of a packed tile: aligned, for the kernels' sake, unless it is tiny. */
-int64_t packed_ld(int64_t rows, enum element element);
-
 /* The device memory that any tile of the operand fits in. */
 size_t tiling_slot_bytes(const struct tiling *tiling, enum operand operand);

@@ -99,7 +99,7 @@ static void count_slight_rows(void)
 static void count_many_shapes(void)
 {
     for (int n = 1; n <= 20000; n++)
-        report_call(&(struct outcome){"dpotrf", .seconds = 1e-3, .shape.sizes = {n, n}}, "");
+        report_call(&(struct outcome){"dpotrf", .seconds = 1e-3, .shape.sizes = {0, n}}, "");
     for (int i = 0; i < 1000; i++)
         report_call(&(struct outcome){"dgetrf", .seconds = 1e-4, .shape.sizes = {7, 5}}, "");
 }

@@ -48,7 +48,7 @@ class ProfiledCalls(InFolder):
         expected = [
             "dgemm 140 141 142",
             "dsyrk 140 141",
-            "dtrmm 140 141 --side R",
+            "dtrmm 140 140 --side R",
             "dsyevd 140 --job N",
             "dsyevd 140",
         ]
