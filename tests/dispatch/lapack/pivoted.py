@@ -63,6 +63,15 @@ def staged_pivots(lapack, n):
             assert pivot_excess(ours[0][:n]) <= 10 * limits.eps**0.5
 
 
+def estimated_ranks(lapack, n):
+    """With no gap in the spectrum, only LAPACK's own estimate gives its rank. Marks rule out near ties."""
+    a = with_spectrum(lapack, n + 2, n, np.geomspace(1, 1e-3, n))
+    b, marks, rank = lapack.general(n + 2, 1), np.ones(n, lapack.integer), np.zeros(1, lapack.integer)
+    for cutoff in (0.2, 0.05, 0.02, 0.01, 0.005):
+        ours, real = both_sides(lapack, "gelsy", n + 2, n, 1, a, b, marks, cutoff, rank)
+        assert ours[7][0] == real[7][0], (cutoff, ours[7], real[7])
+
+
 def least_workspaces(lapack, n):
     """The documented lengths are enough to be offloaded."""
     a, b, pivots = lapack.general(n + 2, n), lapack.general(n + 2, 1), np.zeros(n, lapack.integer)

@@ -67,6 +67,7 @@ def pivoted():
     all_on_gpu("pivoted", "sdcz", "1,5,37")
     # Several panels of Cholesky's factor.
     all_on_gpu("pivoted_qr", "dc" if ON_GPU else "d", "259")
+    all_on_gpu("estimated_ranks", "sz", "390")
 
 
 def padded():
