@@ -1,4 +1,4 @@
-/* Positive definite linear systems. */
+/* Positive definite linear systems, in full and in packed storage. */
 #include "dispatch/lapack/recipes/recipes.h"
 #include "dispatch/lapack/steps/checks.h"
 #include "dispatch/lapack/steps/cholesky.h"
@@ -66,4 +66,26 @@ void pocon_recipe(struct lapack_job *job)
     struct factors factors = cholesky_factors(job, a);
     estimate_condition(job, &factors, 'N', 'N', given_norm(job));
     on_cpu(job, 2 * ESTIMATE_PASSES, CPU_LEVEL2, a.rows, a.rows, 0);
+}
+
+static const double cholesky_passes = 1.0 / 12, inverse_passes = 1.0 / 6;
+
+void pptrf_recipe(struct lapack_job *job)
+{
+    follow_packed(job, potrf_recipe, cholesky_passes);
+}
+
+void pptrs_recipe(struct lapack_job *job)
+{
+    follow_packed(job, potrs_recipe, 0);
+}
+
+void ppsv_recipe(struct lapack_job *job)
+{
+    follow_packed(job, posv_recipe, cholesky_passes);
+}
+
+void pptri_recipe(struct lapack_job *job)
+{
+    follow_packed(job, potri_recipe, inverse_passes);
 }

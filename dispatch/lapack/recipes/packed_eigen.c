@@ -1,38 +1,7 @@
-/* Packed storage. The recipes for full storage serve, but the real routines need other workspaces, and are
- * slower: they work on one column at a time. */
+/* Hermitian eigenproblems in packed storage. */
 #include "dispatch/lapack/recipes/recipes.h"
 
-/* `passes` counts those over the whole matrix, for each column. */
-static void follow_packed(struct lapack_job *job, recipe *full, double passes)
-{
-    const struct problem *problem = job->problem;
-    full(job);
-    require_workspace(job, 0, 0, 0);
-    on_cpu(job, passes * (double)problem->n + (double)problem->k, CPU_LEVEL2, problem->n, problem->n, 0);
-}
-
-static const double cholesky_passes = 1.0 / 12, inverse_passes = 1.0 / 6, eigen_passes = 1.0 / 6,
-                    generalised_passes = 1.0 / 2;
-
-void pptrf_recipe(struct lapack_job *job)
-{
-    follow_packed(job, potrf_recipe, cholesky_passes);
-}
-
-void pptrs_recipe(struct lapack_job *job)
-{
-    follow_packed(job, potrs_recipe, 0);
-}
-
-void ppsv_recipe(struct lapack_job *job)
-{
-    follow_packed(job, posv_recipe, cholesky_passes);
-}
-
-void pptri_recipe(struct lapack_job *job)
-{
-    follow_packed(job, potri_recipe, inverse_passes);
-}
+static const double eigen_passes = 1.0 / 6, generalised_passes = 1.0 / 2;
 
 /* The real routine's work holds this many square matrices. */
 static void require_divide_and_conquer_workspace(struct lapack_job *job, double squares)
