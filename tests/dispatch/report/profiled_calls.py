@@ -58,12 +58,17 @@ def shapes(n):
     room, info = 4 * n * n, 0
     call("dgemm_", b"N", b"T", n, n + 1, n + 2, HALF, a, n, b, n + 1, HALF, c, n)
     call("dsyrk_", b"L", b"N", n, n + 1, HALF, a, n, HALF, c, n)
-    call("dtrmm_", b"R", b"L", b"N", b"N", n, n, HALF, a, n, b, n)
+    call("dtrmm_", b"R", b"L", b"N", b"N", n, n + 1, HALF, a, n + 1, b, n)
     call("dsyevd_", b"N", b"L", n, a, n, b, c, room, work, room, info)
     call("dsyevd_", b"V", b"L", n, numbers(n * n), n, b, c, room, work, room, info)
     call("dgetrf_", n + 1, n, a, n + 1, work, info)
     call("dgesv_", n, 3, numbers(n * n), n, work, b, n, info)
     matrices(130)
+
+
+def square_from_both_sides(n):
+    for side in (b"L", b"R"):
+        call("dtrmm_", side, b"L", b"N", b"N", n, n, HALF, numbers(n * n), n, numbers(n * n), n)
 
 
 globals()[sys.argv[1]](int(sys.argv[2]))

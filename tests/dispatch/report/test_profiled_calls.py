@@ -48,7 +48,7 @@ class ProfiledCalls(InFolder):
         expected = [
             "dgemm 140 141 142",
             "dsyrk 140 141",
-            "dtrmm 140 140 --side R",
+            "dtrmm 140 141 --side R",
             "dsyevd 140 --job N",
             "dsyevd 140",
         ]
@@ -56,6 +56,11 @@ class ProfiledCalls(InFolder):
         self.assertEqual(shapes, dict.fromkeys(expected, 1))
         for shape in shapes:
             self.ulms("explain", *shape.split(), check=True)
+
+    def test_a_square_product_keeps_its_side(self):
+        report = harness.run([*CALLS, "square_from_both_sides", 140]).report
+        shapes = {shape["call"]: shape["calls"] for shape in report["shapes"]}
+        self.assertEqual(shapes, {"dtrmm 140 140": 1, "dtrmm 140 140 --side R": 1})
 
     def test_inner_calls_keep_their_released_place(self):
         report = harness.run([*CALLS, "shapes", 140]).report
