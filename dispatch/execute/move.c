@@ -104,6 +104,7 @@ static bool move_on_devices(struct engine *engine, const struct host_model *host
         const struct block *block = &moves[i].block;
         if (is_host_copy(&moves[i]) || is_empty(block->region))
             continue;
+        /* Only the host can unpack, and an empty region counts as pageable. */
         struct region located = block->mask & MASK_PACKED ? (struct region){0} : block->region;
         memories[i] = operand_memory_of(engine, block->matrix, block->element, located);
         /* The host can stage managed memory, and so keep to a mask. */

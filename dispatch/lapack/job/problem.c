@@ -181,7 +181,7 @@ bool problem_decode(struct problem *problem, void *const *arguments)
         problem->m = problem->n;
     if (signature->packed)
         problem->a.ld = problem->n;
-    if (signature->packed && signature->k == NO_PLACE)
+    if (signature->packed && signature->k == NO_PLACE) /* B is a triangle too, not right-hand sides */
         problem->b.ld = problem->n;
     return true;
 }
