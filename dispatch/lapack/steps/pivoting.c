@@ -97,11 +97,13 @@ static void eliminate(struct lapack_job *job, struct stage *stage, int64_t index
     fetch_into(job, column, stage->host_row.matrix.data);
 }
 
+/* Dependent columns can cancel twice, and end far shorter than any input that is accepted. */
 static bool best_is_clear(const struct stage *stage)
 {
+    enum element element = stage->rest.element;
     double square = stage->candidates[stage->best].square;
-    return square > shrinkage(stage->rest.element) * stage->longest &&
-           is_moderate(stage->rest.element, __builtin_sqrt(square));
+    double least_normal = element_real(element) == ELEMENT_S ? __FLT_MIN__ : __DBL_MIN__;
+    return square > shrinkage(element) * stage->longest && shrinkage(element) * square >= least_normal;
 }
 
 /* Returns how many were chosen, and notes their squared lengths. None is chosen from a matrix of zeros. */

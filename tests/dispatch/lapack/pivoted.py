@@ -51,12 +51,14 @@ def pivoted_qr(lapack, n):
 def staged_pivots(lapack, n):
     """Columns that shrink by more digits than their squares have, and some with exact zeros."""
     limits = np.finfo(lapack.dtype)
+    short = 2**20 * limits.tiny**0.5  # the squares are still normal numbers
     for rows, cols in [*shapes(n), (n, 5 * n + 1)]:
         for a in (
             with_spectrum(lapack, rows, cols, np.geomspace(1, limits.eps, n)),
             with_spectrum(lapack, rows, cols, np.ones((n + 1) // 2)),
             lapack.general(rows, cols) * np.geomspace(limits.eps, 1, cols, dtype=lapack.real),
             lapack.general(rows, cols) * (np.arange(cols) % 3 == 0),
+            lapack.general(rows, cols) * np.where(np.arange(cols) > n // 2, short, 1).astype(lapack.real),
             np.triu(np.tril(lapack.general(rows, cols), 1), -1),
         ):
             ours, _ = factor(lapack, a, np.zeros(cols, lapack.integer))
