@@ -37,7 +37,7 @@ TESTERS = [
 
 
 # A real GPU takes much longer over a tiny call, so it gets these of the sizes, by how many an input has.
-GPU_SIZES = {7: [0, 1, 2, 4, 6], 6: [0, 1, 4, 5], 19: [1, 4, 5, 9, 12, 17, 18]}
+GPU_SIZES = {7: [0, 1, 3, 4, 6], 6: [0, 1, 4, 5], 19: [1, 4, 5, 9, 12, 17, 18]}
 
 
 def trim(text):
