@@ -95,7 +95,7 @@ def benchmark(folder, _name):
     program, report, results = folder / "debian/bin/arpack", folder / "given.json", folder / "results.json"
     program.write_text(STAND_IN)
     program.chmod(0o755)
-    times = {"wall_seconds": 7, "other_seconds": 4, "cpu_seconds": 2}
+    times = {"wall_seconds": 7, "other_seconds": 3, "ceiling_seconds": 4, "cpu_seconds": 2}
     report.write_text(json.dumps({"time": times, "routines": {}, "prediction": {"wall_seconds": 10}}))
     contenders = [f"{harness.build_dir()},{setting}" for setting in (f"REPORT={report}", *FAILURES)]
     arguments = [folder, *contenders, "--small", "--timeout", 3, "--predict", "h100", "--json", results]
