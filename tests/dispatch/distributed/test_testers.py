@@ -58,6 +58,15 @@ def verdicts(output):
     return [" ".join(line.split()) for line in re.findall(pattern, output, re.MULTILINE)]
 
 
+def verdicts_without_shim(program, options):
+    """On a grid of three, ScaLAPACK itself sometimes fails a test of xdsep. Such a run is repeated."""
+    for _ in range(5):
+        found = verdicts(launch([FOLDER / program], [NO_PRELOAD] * RANKS, **options)[0].stdout)
+        if not any(re.match(r"[1-9]\d* tests completed and failed", line) for line in found):
+            break
+    return found
+
+
 def check(letter, real, complex_, data):
     began = time.monotonic()
     program, *routines = (real if letter in "sd" else complex_).format(letter).split()
@@ -65,12 +74,8 @@ def check(letter, real, complex_, data):
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, data.name).write_text(trim(data.read_text()))
         options = {"mpi": MPI, "two_hosts": WAY == "hosts", "cwd": folder}
+        expected = verdicts_without_shim(program, options)
         first = launch([FOLDER / program], [SETTINGS] * RANKS, **options)[0]
-        # ScaLAPACK's own results vary: on a grid of three, xdsep now and then fails one test.
-        for _ in range(5):
-            expected = verdicts(launch([FOLDER / program], [NO_PRELOAD] * RANKS, **options)[0].stdout)
-            if expected == verdicts(first.stdout):
-                break
     routes = {f"p{letter}{name}": first.routes(f"p{letter}{name}") for name in routines}
     print(f"{program} in {time.monotonic() - began:.0f} s: {expected}; (GPU, CPU) calls {routes}", flush=True)
     assert expected and verdicts(first.stdout) == expected, f"{program}: {first.stdout[-6000:]}"
